@@ -1,0 +1,14 @@
+//! Ballroom's graph algorithms: arrays in, arrays out.
+//!
+//! Every engine gives the same result for the same input and seed at any thread count.
+
+mod error;
+mod graph;
+mod matrix;
+mod monitor;
+pub mod random;
+
+pub use error::{Error, Result};
+pub use graph::{Edges, Graph, Interval, Relation};
+pub use matrix::{Matrix, SparseMatrix};
+pub use monitor::{Monitor, Progress, Unwatched};

@@ -1,0 +1,72 @@
+//! Dense and sparse matrices with one row per node.
+
+/// A dense matrix, row after row.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Matrix {
+    /// The number of rows.
+    pub rows: usize,
+    /// The length of each row.
+    pub columns: usize,
+    /// `rows * columns` entries.
+    pub values: Vec<f32>,
+}
+
+impl Matrix {
+    /// A matrix of zeros.
+    pub fn zeros(rows: usize, columns: usize) -> Self {
+        Self { rows, columns, values: vec![0.0; rows * columns] }
+    }
+
+    /// One row.
+    #[inline]
+    pub fn row(&self, row: usize) -> &[f32] {
+        &self.values[row * self.columns..][..self.columns]
+    }
+
+    /// One row, to change.
+    #[inline]
+    pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
+        &mut self.values[row * self.columns..][..self.columns]
+    }
+}
+
+/// A matrix that keeps only its non-zero entries, row after row.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SparseMatrix {
+    /// The length of each row, zeros included.
+    pub columns: usize,
+    /// Row `r` has the entries `offsets[r]..offsets[r + 1]`.
+    pub offsets: Vec<usize>,
+    /// The column of each entry, ascending within a row.
+    pub indices: Vec<u32>,
+    /// The value of each entry.
+    pub values: Vec<f32>,
+}
+
+impl SparseMatrix {
+    /// A matrix with no rows yet.
+    pub fn new(columns: usize) -> Self {
+        Self { columns, offsets: vec![0], indices: Vec::new(), values: Vec::new() }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// The columns and values of one row.
+    #[inline]
+    pub fn row(&self, row: usize) -> (&[u32], &[f32]) {
+        let entries = self.offsets[row]..self.offsets[row + 1];
+        (&self.indices[entries.clone()], &self.values[entries])
+    }
+
+    /// Adds a row, given in ascending order of column.
+    pub fn push_row(&mut self, entries: impl IntoIterator<Item = (u32, f32)>) {
+        for (index, value) in entries {
+            self.indices.push(index);
+            self.values.push(value);
+        }
+        self.offsets.push(self.indices.len());
+    }
+}

@@ -1,0 +1,10 @@
+//! Places in the text of a statement.
+
+/// A range of bytes in the text that was parsed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Span {
+    /// The first byte.
+    pub start: usize,
+    /// One past the last byte.
+    pub end: usize,
+}
