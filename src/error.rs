@@ -113,6 +113,18 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+impl From<ballroom_engines::Error> for Error {
+    fn from(error: ballroom_engines::Error) -> Self {
+        use ballroom_engines::Error as Engine;
+        let kind = match error {
+            Engine::Cancelled => ErrorKind::Cancelled,
+            Engine::Input(_) | Engine::Node { .. } => ErrorKind::Argument,
+            Engine::Tensor(_) => ErrorKind::Internal,
+        };
+        Self::new(kind, error.to_string())
+    }
+}
+
 /// The known name that `name` most likely misspells.
 pub(crate) fn nearest_name<S: AsRef<str>>(
     name: &str,

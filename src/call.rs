@@ -1,0 +1,63 @@
+//! The contract between `CALL` and the procedures, which lets neither depend on the other.
+
+use std::sync::Arc;
+
+use ballroom_grammar::Span;
+use ballroom_storage::Value;
+
+use crate::access::Access;
+use crate::context::Context;
+use crate::error::Result;
+
+/// Something that `CALL` can run.
+pub(crate) trait Procedure: Send + Sync {
+    fn name(&self) -> &str;
+
+    /// Checks a call as far as can be done before it runs, and says what it yields.
+    ///
+    /// `arguments` has `None` for each one that depends on the row. Where a map does so only in
+    /// some entries, it is given with those entries null.
+    fn bind(&self, arguments: &[Option<Argument>]) -> Result<Signature>;
+
+    /// Runs the call and gives its columns, in the order and of the kinds that `bind` promised.
+    fn call(
+        &self,
+        arguments: &[Argument],
+        access: &mut Access,
+        context: &Context,
+    ) -> Result<Vec<Vec<Value>>>;
+}
+
+/// The procedures that a statement can call.
+pub(crate) type Procedures = [Arc<dyn Procedure>];
+
+/// One evaluated argument.
+#[derive(Clone, Debug)]
+pub(crate) struct Argument {
+    pub value: Value,
+    pub span: Span,
+    /// For a map written out in the statement: each key, its span and its value's span.
+    pub entries: Vec<(Arc<str>, Span, Span)>,
+}
+
+/// What one call yields and does.
+#[derive(Clone, Debug)]
+pub(crate) struct Signature {
+    pub columns: Vec<(Arc<str>, Yield)>,
+    /// Whether it changes the database. It takes the write lock itself, when it has something to write.
+    pub writes: bool,
+    /// Whether it works on a whole subgraph, so that an earlier `MATCH` deserves a notice.
+    pub reads_whole_graph: bool,
+}
+
+/// What a yielded column holds, besides nulls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Yield {
+    Node,
+    Int,
+    Float,
+    String,
+    /// A list or a vector.
+    List,
+    Any,
+}
