@@ -8,3 +8,10 @@ pub struct Span {
     /// One past the last byte.
     pub end: usize,
 }
+
+impl Span {
+    /// The smallest span that covers both.
+    pub fn to(self, other: Self) -> Self {
+        Self { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+}
