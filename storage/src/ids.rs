@@ -1,15 +1,34 @@
 //! Stable names for tables, nodes and edges. None is ever reused, and none changes at a checkpoint.
 
+use rkyv::{Archive, Deserialize, Serialize};
+
 /// A node table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize,
+)]
 pub struct NodeTableId(pub u32);
 
+impl NodeTableId {
+    /// The open table, which every database has. It holds the nodes that name no other table.
+    pub const OPEN: Self = Self(0);
+}
+
+/// A column of a table, or of a stored result. Unique in the database, and kept by a rename.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize,
+)]
+pub struct ColumnId(pub u32);
+
 /// The edges of one type between one pair of node tables. An edge table has one set per pair.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize,
+)]
 pub struct EdgeSetId(pub u32);
 
 /// A node: a row of a node table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize,
+)]
 pub struct NodeId {
     /// The table that holds the node.
     pub table: NodeTableId,
@@ -18,7 +37,9 @@ pub struct NodeId {
 }
 
 /// An edge: a row of an edge set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize,
+)]
 pub struct EdgeId {
     /// The set that holds the edge.
     pub set: EdgeSetId,

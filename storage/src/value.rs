@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use jiff::{Zoned, civil, tz::Offset};
+use jiff::{ZonedDateTime, civil, tz::Offset};
 
 use crate::ids::{EdgeId, NodeId};
 
@@ -35,7 +35,7 @@ pub enum Value {
     /// A date and time with no zone.
     LocalDateTime(civil::DateTime),
     /// An instant in a zone. A `TIMESTAMP` column reads as one in UTC.
-    DateTime(Arc<Zoned>),
+    DateTime(Arc<ZonedDateTime>),
     /// `DURATION`.
     Duration(Arc<Duration>),
     /// A list of any values.
@@ -133,7 +133,7 @@ value_from! {
     String => String,
     Arc<str> => String,
     civil::Date => Date,
-    Zoned => DateTime,
+    ZonedDateTime => DateTime,
     Duration => Duration,
     Vec<Value> => List,
     Vec<f32> => Vector,
