@@ -2,12 +2,14 @@
 //!
 //! Every engine gives the same result for the same input and seed at any thread count.
 
+mod adjacency;
 mod error;
 mod graph;
 mod matrix;
 mod monitor;
 pub mod random;
 
+pub use adjacency::Adjacency;
 pub use error::{Error, Result};
 pub use graph::{Edges, Graph, Interval, Relation};
 pub use matrix::{Matrix, SparseMatrix};
