@@ -5,6 +5,7 @@
 mod adjacency;
 mod error;
 mod graph;
+pub mod linalg;
 mod matrix;
 mod monitor;
 pub mod random;

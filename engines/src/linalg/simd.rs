@@ -1,0 +1,117 @@
+//! Small kernels, compiled for each instruction set and chosen at run time.
+
+use super::CHUNK;
+use crate::Matrix;
+pub use pulp::Simd;
+use rayon::prelude::*;
+
+/// `vectorized!(|simd| body)` runs `body` compiled for the widest vectors of this processor.
+///
+/// Only what is inlined into `body` gains, so wrap a whole loop, inside any rayon closure, and
+/// mark what it calls `#[inline(always)]`.
+macro_rules! vectorized {
+    (|$simd:pat_param| $body:expr) => {
+        match pulp::Arch::new() {
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V4(simd) => $crate::linalg::vectorized!(@on simd, $simd, $body),
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V3(simd) => $crate::linalg::vectorized!(@on simd, $simd, $body),
+            #[cfg(target_arch = "aarch64")]
+            pulp::Arch::Neon(simd) => $crate::linalg::vectorized!(@on simd, $simd, $body),
+            _ => $crate::linalg::vectorized!(@on pulp::Scalar::new(), $simd, $body),
+        }
+    };
+    (@on $token:expr, $simd:pat_param, $body:expr) => {
+        pulp::Simd::vectorize(
+            $token,
+            #[inline(always)]
+            || {
+                let $simd = $token;
+                $body
+            },
+        )
+    };
+}
+pub(crate) use vectorized;
+
+/// The inner product of two slices of one length.
+#[inline(always)]
+pub fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
+    let ((a, a_rest), (b, b_rest)) = (S::as_simd_f32s(a), S::as_simd_f32s(b));
+    let mut lanes = simd.splat_f32s(0.0);
+    for (&a, &b) in a.iter().zip(b) {
+        lanes = simd.mul_add_e_f32s(a, b, lanes);
+    }
+    if !a_rest.is_empty() {
+        let (a, b) = (simd.partial_load_f32s(a_rest), simd.partial_load_f32s(b_rest));
+        lanes = simd.mul_add_e_f32s(a, b, lanes);
+    }
+    simd.reduce_sum_f32s(lanes)
+}
+
+/// `out += scale * x`, for slices of one length.
+#[inline(always)]
+pub fn axpy<S: Simd>(simd: S, out: &mut [f32], scale: f32, x: &[f32]) {
+    let ((out, out_rest), (x, x_rest)) = (S::as_mut_simd_f32s(out), S::as_simd_f32s(x));
+    let scale = simd.splat_f32s(scale);
+    for (out, &x) in out.iter_mut().zip(x) {
+        *out = simd.mul_add_e_f32s(scale, x, *out);
+    }
+    if !x_rest.is_empty() {
+        let (x, sum) = (simd.partial_load_f32s(x_rest), simd.partial_load_f32s(out_rest));
+        simd.partial_store_f32s(out_rest, simd.mul_add_e_f32s(scale, x, sum));
+    }
+}
+
+/// eˣ to within 4 parts in a million, in a form that the compiler vectorises.
+///
+/// It stays at e⁻⁶⁰ below that, which keeps products clear of the slow subnormal numbers.
+#[inline(always)]
+pub fn exp(x: f32) -> f32 {
+    // Adding 1.5 · 2²³ rounds to a whole number, which is left in the low bits.
+    const ROUND: f32 = 12_582_912.0;
+    let x = x.clamp(-60.0, 88.0);
+    let shifted = x * std::f32::consts::LOG2_E + ROUND;
+    let r = x - (shifted - ROUND) * std::f32::consts::LN_2;
+    let tail = 1.0 / 6.0 + r * (1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0)));
+    let power_of_two = f32::from_bits(shifted.to_bits().wrapping_add(127) << 23);
+    (1.0 + r * (1.0 + r * (0.5 + r * tail))) * power_of_two
+}
+
+/// Scales each row to length 1. A row of zeros stays as it is.
+pub fn normalize_rows(matrix: &mut Matrix) {
+    let columns = matrix.columns.max(1);
+    matrix.values.par_chunks_mut(CHUNK * columns).for_each(|rows| {
+        vectorized!(|simd| {
+            for row in rows.chunks_exact_mut(columns) {
+                let scale = dot(simd, row, row).sqrt().max(1e-15).recip();
+                row.iter_mut().for_each(|value| *value *= scale);
+            }
+        });
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kernels_match_plain_loops_at_every_length() {
+        for length in 0..70 {
+            let a: Vec<f32> = (0..length).map(|i| (i % 7) as f32 - 3.0).collect();
+            let mut b: Vec<f32> = (0..length).map(|i| (i % 5) as f32).collect();
+            let product: f32 = a.iter().zip(&b).map(|(a, b)| a * b).sum();
+            let sum: Vec<f32> = a.iter().zip(&b).map(|(a, b)| b + 2.0 * a).collect();
+            assert_eq!(vectorized!(|simd| dot(simd, &a, &b)), product);
+            vectorized!(|simd| axpy(simd, &mut b, 2.0, &a));
+            assert_eq!(b, sum);
+        }
+    }
+
+    #[test]
+    fn exp_is_accurate() {
+        for x in (-600..600).map(|i| i as f32 / 10.0) {
+            assert!((exp(x) / x.exp() - 1.0).abs() < 4e-6, "{x}");
+        }
+    }
+}
