@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use crate::grouped::Grouped;
 use crate::{Edges, Graph};
 
 const EDGES_PER_CHUNK: usize = 1 << 17;
@@ -211,33 +212,6 @@ impl<'a> Chunk<'a> {
     }
 }
 
-/// Items in the order of a small key, by counting sort.
-struct Grouped<T> {
-    /// Counts at first, then where each group's next item goes, and so at last its end.
-    ends: Vec<usize>,
-    items: Vec<T>,
-}
-
-impl<T: Copy + Default> Grouped<T> {
-    fn with_counts(mut counts: Vec<usize>) -> Self {
-        let mut total = 0;
-        for count in &mut counts {
-            total += std::mem::replace(count, total);
-        }
-        Self { ends: counts, items: vec![T::default(); total] }
-    }
-
-    #[inline]
-    fn place(&mut self, group: usize, item: T) {
-        self.items[self.ends[group]] = item;
-        self.ends[group] += 1;
-    }
-
-    fn range(&self, group: usize) -> Range<usize> {
-        group.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[group]
-    }
-}
-
 /// The finished rows of a run of nodes.
 #[derive(Default)]
 struct Block {
@@ -253,10 +227,8 @@ impl Block {
         nodes: Range<usize>,
         pieces: impl Iterator<Item = &'a [(u32, E)]> + Clone,
     ) -> Self {
-        let mut counts = vec![0; nodes.len()];
-        pieces.clone().flatten().for_each(|&(node, _)| counts[node as usize - nodes.start] += 1);
-        let mut rows = Grouped::with_counts(counts);
-        pieces.flatten().for_each(|&(node, entry)| rows.place(node as usize - nodes.start, entry));
+        let entries = pieces.flatten().map(|&(node, entry)| (node as usize - nodes.start, entry));
+        let mut rows = Grouped::new(nodes.len(), entries);
 
         let mut block = Self::default();
         block.neighbours.reserve(rows.items.len());
@@ -297,7 +269,7 @@ fn build<E: Entry>(nodes: usize, chunks: &[Chunk]) -> Adjacency {
     };
     let grouped: Vec<_> = chunks.par_iter().map(group_by_block).collect();
     let finish = |block: usize| {
-        let pieces = grouped.iter().map(move |chunk| &chunk.items[chunk.range(block)]);
+        let pieces = grouped.iter().map(move |chunk| chunk.group(block));
         Block::new(block << shift..nodes.min((block + 1) << shift), pieces)
     };
     let blocks: Vec<Block> = (0..block_count).into_par_iter().map(finish).collect();

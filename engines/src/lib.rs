@@ -3,12 +3,16 @@
 //! Every engine gives the same result for the same input and seed at any thread count.
 
 mod adjacency;
+mod archive;
 mod error;
+pub mod features;
 mod graph;
 pub mod linalg;
+mod grouped;
 mod matrix;
 mod monitor;
 pub mod random;
+pub mod walks;
 
 pub use adjacency::Adjacency;
 pub use error::{Error, Result};
