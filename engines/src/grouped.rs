@@ -44,6 +44,11 @@ impl<T: Copy + Default> Grouped<T> {
         self.ends[group] += 1;
     }
 
+    /// The number of groups.
+    pub fn count(&self) -> usize {
+        self.ends.len()
+    }
+
     #[inline]
     pub fn range(&self, group: usize) -> Range<usize> {
         group.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[group]

@@ -1,7 +1,7 @@
 //! Dense and sparse matrices with one row per node.
 
 /// A dense matrix, row after row.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Matrix {
     /// The number of rows.
     pub rows: usize,

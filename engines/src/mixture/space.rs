@@ -1,0 +1,79 @@
+//! The centred coordinates in which the mixture is fitted.
+
+use crate::linalg::{self, View};
+use crate::{Matrix, Monitor, Result, points};
+
+/// Beyond this width, iterating is cheaper than decomposing the whole covariance.
+const WIDEST_DECOMPOSED: usize = 512;
+const SUBSPACE_ITERATIONS: usize = 5;
+/// An axis with less than this share of the first one's variance shows only rounding error.
+const LEAST_VARIANCE: f64 = 1e-6;
+
+/// A shift to the mean and, if there are axes, a projection onto them.
+#[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(super) struct Space {
+    origin: Vec<f32>,
+    /// One axis per row.
+    axes: Option<Matrix>,
+}
+
+impl Space {
+    /// The points' own coordinates, centred.
+    pub fn centred(points: &Matrix) -> Self {
+        Self { origin: points::mean(points, 0..points.rows), axes: None }
+    }
+
+    /// The leading principal components along which the points vary: from one to `most`.
+    pub fn principal(
+        points: &Matrix,
+        most: usize,
+        seed: u64,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
+        let origin = points::mean(points, 0..points.rows);
+        let (variances, columns) = if points.columns <= WIDEST_DECOMPOSED {
+            let found = linalg::principal_components(points, most)?;
+            (found.variances.into_iter().map(f64::from).collect(), found.axes)
+        } else {
+            iterate_axes(points, &origin, most, seed, monitor)?
+        };
+        let varies = |variance: &&f64| **variance > LEAST_VARIANCE * variances[0];
+        let rows = variances.iter().take_while(varies).count().max(1);
+        let axis = |axis: usize| columns.values[axis..].iter().step_by(columns.columns).copied();
+        let values = (0..rows).flat_map(axis).collect();
+        Ok(Self { origin, axes: Some(Matrix { rows, columns: points.columns, values }) })
+    }
+
+    /// The points in these coordinates.
+    pub fn place(&self, points: &Matrix, monitor: &dyn Monitor) -> Result<Matrix> {
+        let values = points::map_chunks(points, monitor, |chunk| {
+            let centred = points::centred(chunk, &self.origin);
+            match &self.axes {
+                Some(axes) => points::products(&centred, &axes.values, axes.columns),
+                None => centred,
+            }
+        })?;
+        let columns = self.axes.as_ref().map_or(self.origin.len(), |axes| axes.rows);
+        Ok(Matrix { rows: points.rows, columns, values })
+    }
+}
+
+/// The leading axes of wide points, as columns, and numbers in proportion to their variances.
+fn iterate_axes(
+    points: &Matrix,
+    origin: &[f32],
+    count: usize,
+    seed: u64,
+    monitor: &dyn Monitor,
+) -> Result<(Vec<f64>, Matrix)> {
+    let mut values = points::centred(&points.values, origin);
+    // Fourth powers arise, and must neither overflow nor vanish.
+    let largest = values.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+    values.iter_mut().for_each(|value| *value /= largest);
+    let centred = View::new(&values, points.columns);
+    linalg::leading_eigenvectors(points.columns, count, SUBSPACE_ITERATIONS, seed, |basis| {
+        monitor.check()?;
+        let image = linalg::inner_product(centred, linalg::product(centred, basis.view()).view());
+        Ok(Matrix { values: image.into_iter().map(|value| value as f32).collect(), ..*basis })
+    })
+}

@@ -1,0 +1,165 @@
+//! The multi-level search: move, refine and collapse, level after level, in several passes.
+
+use rand::RngExt;
+
+use super::level::{Collapsed, Level, connected_parts, group_sums, total_weight};
+use super::moves::Mover;
+use super::objective::Objective;
+use super::refine::refine;
+use super::tally::Tallies;
+use super::{Hierarchy, Options};
+use crate::Adjacency;
+use crate::partition::{compact, members};
+use crate::random::{self, Generator};
+use crate::{Monitor, Progress, Result};
+
+/// A move must raise the objective by this much, or rounding could make moves cycle.
+const LEAST_GAIN: f64 = 1e-12;
+const MOST_PASSES: usize = 10;
+const LARGE_GRAPH: usize = 1 << 20;
+
+/// What stays the same throughout a search.
+pub(super) struct Search<'a, O> {
+    pub objective: &'a O,
+    pub refine: bool,
+    pub least_gain: f64,
+    pub tallies: Tallies,
+    pub monitor: &'a dyn Monitor,
+    total_weight: f64,
+    seed: u64,
+}
+
+/// What a pass arrives at.
+pub(super) struct Outcome<S> {
+    pub hierarchy: Hierarchy,
+    /// The sums of each community.
+    pub sums: Vec<S>,
+    /// The weight of the edges inside communities.
+    pub inner: f64,
+}
+
+/// A collapsed level, ready for its nodes to move.
+struct Coarser<S> {
+    /// The node here of each node of the level below.
+    parents: Vec<u32>,
+    graph: Collapsed,
+    sums: Vec<S>,
+    labels: Vec<u32>,
+}
+
+impl<'a, O: Objective> Search<'a, O> {
+    pub fn new(
+        objective: &'a O,
+        total_weight: f64,
+        options: &Options,
+        monitor: &'a dyn Monitor,
+    ) -> Self {
+        Self {
+            objective,
+            refine: options.refine,
+            least_gain: LEAST_GAIN * total_weight,
+            tallies: Tallies::new(),
+            monitor,
+            total_weight,
+            seed: options.seed,
+        }
+    }
+
+    /// Searches from `labels`, which are below the number of nodes.
+    pub fn run(
+        &self,
+        graph: &Adjacency,
+        sums: &[O::Sums],
+        mut labels: Vec<u32>,
+    ) -> Result<Outcome<O::Sums>> {
+        let generator = &mut random::stream(self.seed, &[]);
+        Mover::new(self, graph, sums, &mut labels).run(generator)?;
+        let mut outcome = self.climb(graph, sums, labels, generator)?;
+        if !self.refine {
+            return Ok(outcome);
+        }
+        let is_large = graph.entry_count() > LARGE_GRAPH;
+        let worthwhile = self.total_weight * if is_large { 1e-4 } else { 1e-6 };
+        for pass in 1..MOST_PASSES {
+            let (done, total) = (pass as u64, MOST_PASSES as u64);
+            self.monitor.report(Progress { phase: "communities", done, total, loss: None });
+            let mut labels = outcome.hierarchy.communities(sums.len());
+            let gain = Mover::new(self, graph, sums, &mut labels).run(generator)?;
+            if is_large && gain <= worthwhile / 10.0 {
+                break;
+            }
+            let next = self.climb(graph, sums, labels, generator)?;
+            let gain = self.objective.value(&next.sums, next.inner)
+                - self.objective.value(&outcome.sums, outcome.inner);
+            if gain > 0.0 {
+                outcome = next;
+            }
+            if gain <= worthwhile {
+                break;
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// Builds the levels above the graph, whose own nodes have moved already.
+    fn climb(
+        &self,
+        graph: &Adjacency,
+        sums: &[O::Sums],
+        labels: Vec<u32>,
+        generator: &mut Generator,
+    ) -> Result<Outcome<O::Sums>> {
+        let mut hierarchy = Hierarchy::default();
+        let Some(mut level) = self.collapse(graph, sums, labels, generator)? else {
+            let inner = self.total_weight - total_weight(graph);
+            return Ok(Outcome { hierarchy, sums: sums.to_vec(), inner });
+        };
+        loop {
+            let Coarser { parents, graph, sums, mut labels } = level;
+            hierarchy.parents.push(parents);
+            Mover::new(self, &graph, &sums, &mut labels).run(generator)?;
+            match self.collapse(&graph, &sums, labels, generator)? {
+                Some(coarser) => level = coarser,
+                None => {
+                    let inner = self.total_weight - total_weight(&graph);
+                    return Ok(Outcome { hierarchy, sums, inner });
+                }
+            }
+        }
+    }
+
+    /// The next level, or `None` if each node of this one is a community.
+    fn collapse(
+        &self,
+        graph: &impl Level,
+        sums: &[O::Sums],
+        mut labels: Vec<u32>,
+        generator: &mut Generator,
+    ) -> Result<Option<Coarser<O::Sums>>> {
+        let nodes = labels.len();
+        let communities = compact(&mut labels);
+        let (mut parents, mut count) = if self.refine && communities < nodes {
+            refine(self, graph, sums, &members(&labels, communities), generator.random())?
+        } else {
+            (labels.clone(), communities)
+        };
+        if count == nodes && communities < nodes {
+            // No two neighbours gain by joining, yet some share a community, as attributes
+            // can bring about. Keep as much of it as is connected.
+            labels = connected_parts(graph, &labels);
+            count = compact(&mut labels);
+            parents.clone_from(&labels);
+        }
+        if count == nodes {
+            return Ok(None);
+        }
+        let groups = members(&parents, count);
+        let graph = Collapsed::new(graph, &parents, &groups, &self.tallies, self.monitor)?;
+        Ok(Some(Coarser {
+            graph,
+            sums: group_sums(sums, &groups),
+            labels: (0..count).map(|group| labels[groups.group(group)[0] as usize]).collect(),
+            parents,
+        }))
+    }
+}
