@@ -132,7 +132,7 @@ impl Clusters {
                 break;
             }
         }
-        let error = errors(points, &centres, &labels).into_iter().map(f64::from).sum();
+        let error = error(points, &centres, &labels);
         Ok(Self { centres, labels, error })
     }
 }
@@ -149,6 +149,11 @@ fn refill(means: &mut Matrix, points: &Matrix, centres: &Matrix, labels: &[u32])
     for (cluster, row) in (0..sizes.len()).filter(|&cluster| sizes[cluster] == 0).zip(furthest) {
         means.row_mut(cluster).copy_from_slice(points.row(row));
     }
+}
+
+/// The summed squared distances of the points from their centres.
+pub(crate) fn error(points: &Matrix, centres: &Matrix, labels: &[u32]) -> f64 {
+    errors(points, centres, labels).into_iter().map(f64::from).sum()
 }
 
 fn errors(points: &Matrix, centres: &Matrix, labels: &[u32]) -> Vec<f32> {

@@ -19,10 +19,10 @@ use proposals::Proposer;
 use space::Space;
 
 /// The most EM iterations between two rounds of splits or merges.
-const ITERATIONS_PER_ROUND: usize = 20;
+const ITERATIONS_PER_ROUND: usize = 10;
 /// The search ends after this many rounds in a row that find nothing more probable.
 const PATIENCE: usize = 3;
-const MOST_STARTING_CLUSTERS: usize = 32;
+const MOST_STARTING_CLUSTERS: usize = 100;
 /// The principal components to keep: more if `k` is larger, fewer if points are scarce.
 const USUAL_AXES: usize = 16;
 const MOST_AXES: usize = 64;
@@ -35,7 +35,7 @@ const WIDEST_UNPROJECTED: usize = 512;
 pub enum Prior {
     /// On the 16 leading principal components, a firm belief that a cluster has half the
     /// variance of all points: ν₀ = d + 50 and Ψ₀ = ν₀ diag(variances)/2, with ν₀ lower for
-    /// few points or components.
+    /// few points or components, and Ψ₀ lower along axes where k-means finds far tighter ones.
     #[default]
     Tuned,
     /// MGTCOM's, on all coordinates: ν₀ = d + 1 and Ψ₀ = 0.05 × the covariance of all points.
@@ -153,22 +153,26 @@ fn fit_from(
         Prior::Paper => Space::centred(input),
     };
     let points = &space.place(input, monitor)?;
-    let prior = &conjugate(points, options);
+    let k_means = |k, restarts| {
+        let options = kmeans::Options { k, restarts, seed: options.seed, ..Default::default() };
+        kmeans::fit(points, &options, monitor).map(|fit| fit.partition)
+    };
+    let rough = match options.prior {
+        Prior::Tuned => k_means(points.rows.isqrt().min(MOST_STARTING_CLUSTERS), 1)?,
+        Prior::Paper => k_means(2, 1)?,
+    };
+    let prior = &conjugate(points, &rough, options);
+
     let search = |labels| search(Clusters::new(points, labels), points, prior, options, monitor);
-    let Searched { clusters, converged, .. } = match start {
-        Some(start) => search(start.labels)?,
-        None => {
-            let start = kmeans::fit(points, &start_options(points.rows, options), monitor)?;
-            let mut best = search(start.partition.labels)?;
-            // No single split pays on clusters that lie evenly, as on a grid, and no single merge
-            // on the many pieces of one round cluster. So the count is approached from both sides.
-            if options.k.is_none() && options.prior == Prior::Tuned {
-                let from_one = search(vec![0; points.rows])?;
-                if from_one.score > best.score {
-                    best = from_one;
-                }
-            }
-            best
+    let Searched { clusters, converged, .. } = match (start, options.k, options.prior) {
+        (Some(start), ..) => search(start.labels)?,
+        (None, Some(k), _) => search(k_means(k, kmeans::Options::default().restarts)?.labels)?,
+        (None, None, Prior::Paper) => search(rough.labels)?,
+        // No single split pays on clusters that lie evenly, as on a grid, and no single merge
+        // on the many pieces of one round cluster. So the count is approached from both sides.
+        (None, None, Prior::Tuned) => {
+            let (from_many, from_one) = (search(rough.labels)?, search(vec![0; points.rows])?);
+            if from_many.score > from_one.score { from_many } else { from_one }
         }
     };
 
@@ -235,37 +239,38 @@ fn search(
     Ok(Searched { clusters: Clusters::new(points, best), score: best_score, converged })
 }
 
-fn start_options(rows: usize, options: &Options) -> kmeans::Options {
-    let (seed, default) = (options.seed, kmeans::Options::default());
-    let k = match (options.k, options.prior) {
-        (Some(k), _) => return kmeans::Options { k, seed, ..default },
-        (None, Prior::Tuned) => rows.isqrt().min(MOST_STARTING_CLUSTERS),
-        (None, Prior::Paper) => 2,
-    };
-    kmeans::Options { k, seed, restarts: 1, ..default }
-}
-
-fn conjugate(points: &Matrix, options: &Options) -> Conjugate {
+/// The prior for these points, of which `rough` is a division by k-means.
+fn conjugate(points: &Matrix, rough: &Partition, options: &Options) -> Conjugate {
     let (width, all) = (points.columns, Moments::of(points, 0..points.rows as u32));
     let variance: f64 = (0..width).map(|at| all.covariance(at, at)).sum();
     // Keeps Ψ₀ invertible where the points do not vary.
     let floor = if variance > 0.0 { 1e-6 * variance / width as f64 } else { 1.0 };
-    let (freedom, scale) = match options.prior {
+    let (freedom, scatter) = match options.prior {
         Prior::Tuned => {
             // The belief weighs as much as this many points.
             let strength = (points.rows as f64 / 5.0).min(3.0 * width as f64 + 2.0).min(50.0);
-            (width as f64 + strength, 0.5 * (width as f64 + strength))
+            let freedom = width as f64 + strength;
+            // Clusters far tighter than believed would each cost so much that they would merge.
+            let means = points::group_means(points, &rough.labels, rough.count);
+            let within = kmeans::error(points, &means, &rough.labels) / points.values.len() as f64;
+            let believed = |axis| {
+                let half = 0.5 * all.covariance(axis, axis);
+                floor + if half > 10.0 * within { 2.0 * within } else { half }
+            };
+            let entry = |row, column| if row == column { freedom * believed(row) } else { 0.0 };
+            (freedom, Mat::from_fn(width, width, entry))
         }
-        Prior::Paper => (width as f64 + 1.0, 0.05),
+        Prior::Paper => {
+            let entry =
+                |row, column| 0.05 * all.covariance(row, column) + floor * f64::from(row == column);
+            (width as f64 + 1.0, Mat::from_fn(width, width, entry))
+        }
     };
-    // Principal components are uncorrelated, so for them this is diagonal.
-    let entry =
-        |row, column| scale * (all.covariance(row, column) + floor * f64::from(row == column));
     Conjugate {
         concentration: 10.0,
         mean_strength: 1.0,
         freedom,
-        scatter: Mat::from_fn(width, width, entry),
+        scatter,
         // The count is so sensitive to this weight that the root makes a handier scale.
         fit_weight: if options.k.is_some() { 1.0 } else { options.resolution.sqrt() },
     }
