@@ -19,10 +19,12 @@ pub(crate) trait Procedure: Send + Sync {
     /// some entries, it is given with those entries null.
     fn bind(&self, arguments: &[Option<Argument>]) -> Result<Signature>;
 
-    /// Runs the call and gives its columns, in the order and of the kinds that `bind` promised.
+    /// Runs the call and gives its columns, in the order and of the kinds that `bind` promised in
+    /// `signature`.
     fn call(
         &self,
         arguments: &[Argument],
+        signature: &Signature,
         access: &mut Access,
         context: &Context,
     ) -> Result<Vec<Vec<Value>>>;

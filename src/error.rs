@@ -71,6 +71,15 @@ impl Error {
         self
     }
 
+    /// Says that there is no `what` called `name`, and which of the `known` may have been meant.
+    pub(crate) fn unknown<S: AsRef<str>>(
+        what: &str,
+        name: &str,
+        known: impl IntoIterator<Item = S>,
+    ) -> Self {
+        Self::new(ErrorKind::Name, format!("there is no {what} `{name}`")).suggesting(name, known)
+    }
+
     /// Hints at the known name nearest to a misspelt one, if any is near.
     pub(crate) fn suggesting<S: AsRef<str>>(
         self,
@@ -104,6 +113,17 @@ impl Error {
     }
 }
 
+/// Gives a failure of any layer its place in the statement.
+pub(crate) trait Locate<T> {
+    fn at(self, span: Span) -> Result<T>;
+}
+
+impl<T, E: Into<Error>> Locate<T> for Result<T, E> {
+    fn at(self, span: Span) -> Result<T> {
+        self.map_err(|error| error.into().at(span))
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.message())?;
@@ -122,6 +142,36 @@ impl From<ballroom_engines::Error> for Error {
             Engine::Tensor(_) => ErrorKind::Internal,
         };
         Self::new(kind, error.to_string())
+    }
+}
+
+impl From<ballroom_grammar::SyntaxError> for Error {
+    fn from(error: ballroom_grammar::SyntaxError) -> Self {
+        let kind = if error.is_limit { ErrorKind::Limit } else { ErrorKind::Syntax };
+        let (message, span, hint) = (error.message, Some(error.span), error.hint);
+        Self(Box::new(Details { kind, message, span, hint }))
+    }
+}
+
+impl From<ballroom_storage::Error> for Error {
+    fn from(error: ballroom_storage::Error) -> Self {
+        use ballroom_storage::Error as Store;
+        let message = error.to_string();
+        let kind = match error {
+            Store::Row { cause, .. } => return Self::from(*cause),
+            Store::Unknown { name, known, .. } => {
+                return Self::new(ErrorKind::Name, message).suggesting(&name, known);
+            }
+            Store::Constraint(_) | Store::Connected(_) => ErrorKind::Constraint,
+            Store::Type(_) => ErrorKind::Type,
+            Store::Exists(_) => ErrorKind::Name,
+            Store::Deleted(_) => ErrorKind::EntityNotFound,
+            Store::ReadOnly => ErrorKind::Transaction,
+            Store::Io { .. } | Store::Corrupt { .. } | Store::Format { .. } | Store::Locked(_) => {
+                ErrorKind::Storage
+            }
+        };
+        Self::new(kind, message)
     }
 }
 

@@ -1,11 +1,25 @@
 //! An embedded graph database that finds communities and keeps them current.
+//!
+//! Open a [`Database`] and give it statements; each gives back [`Rows`].
 
+mod access;
+mod call;
 mod context;
+mod database;
 mod error;
 mod options;
+mod procedures;
+mod query;
+mod results;
+mod rows;
+mod session;
 
 pub use ballroom_engines::Progress;
-pub use ballroom_grammar::Span;
-pub use ballroom_storage::{Map, Value};
+pub use ballroom_grammar::{Piece, Span, Splitter, split};
+pub use ballroom_storage::{Duration, EdgeId, Map, NodeId, OffsetTime, Path, Value};
 pub use context::{CancelHandle, Observer};
+pub use database::{Database, Transaction};
 pub use error::{Error, ErrorKind, Result};
+pub use query::WriteCounts;
+pub use rows::{ColumnIndex, Edge, Elements, FromValue, Node, Row, Rows};
+pub use session::Session;

@@ -157,6 +157,12 @@ impl Options {
         }
     }
 
+    /// [`Options::finish`] for the options that mean nothing to the chosen one of `methods`.
+    pub fn finish_method<T: PartialEq>(&self, methods: &[(&str, T)], chosen: T) -> Result<()> {
+        let name = methods.iter().find(|(_, method)| *method == chosen).map(|(name, _)| *name);
+        self.finish(format_args!("to the method '{}'", name.unwrap_or_default()))
+    }
+
     fn position(&self, name: &str) -> Option<usize> {
         self.given.iter().position(|option| &*option.name == name)
     }

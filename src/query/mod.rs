@@ -45,6 +45,9 @@ impl Prepared {
     pub fn columns(&self) -> &[Arc<str>] {
         todo!()
     }
+    pub fn updates(&self) -> bool {
+        todo!()
+    }
     pub fn writes(&self) -> bool {
         todo!()
     }

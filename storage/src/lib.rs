@@ -4,6 +4,7 @@
 mod api;
 mod array;
 mod catalog;
+mod display;
 mod error;
 mod ids;
 mod time;

@@ -1,0 +1,158 @@
+//! What the procedures that work on a subgraph have in common.
+
+use std::sync::Arc;
+
+use ballroom_grammar::Span;
+use ballroom_storage::{Array, ColumnType, Snapshot, Value};
+
+use super::arguments::{Arguments, Columns, signature_columns, to_columns};
+use super::projection::{Projection, Scope};
+use super::storing;
+use crate::access::Access;
+use crate::call::{Argument, Procedure, Signature, Yield};
+use crate::context::Context;
+use crate::error::{Error, ErrorKind, Result};
+use crate::options::Options;
+use crate::results::Definition;
+
+/// The columns that a storing call yields before those of its own.
+pub(super) const SUMMARY: Columns = &[
+    ("name", Yield::String),
+    ("nodes", Yield::Int),
+    ("edges", Yield::Int),
+    ("seconds", Yield::Float),
+];
+
+/// A procedure called as `name('subgraph', {options})`.
+pub(super) struct Analysis {
+    pub name: &'static str,
+    pub purpose: &'static str,
+    pub options: &'static [&'static str],
+    pub columns: Columns,
+    /// What it adds to [`SUMMARY`].
+    pub summary: Columns,
+    /// Reads and checks the options, which needs no database.
+    pub prepare: fn(&mut Options) -> Result<Box<dyn Job>>,
+}
+
+/// An analysis with its options settled.
+pub(super) trait Job {
+    /// Its columns.
+    fn rows(&self, scope: &Scope) -> Result<Vec<Vec<Value>>>;
+
+    /// What `store` keeps. Only an analysis that lists that option is asked.
+    fn fit(&self, _scope: &Scope) -> Result<Fitted> {
+        Err(Error::new(ErrorKind::Internal, "this procedure has nothing to store"))
+    }
+}
+
+/// A value for each node of a projection, and the model behind them.
+pub(super) struct Fitted {
+    pub projection: Projection,
+    pub value_type: ColumnType,
+    pub values: Array,
+    pub blobs: Vec<(&'static str, Vec<u8>)>,
+    /// One value for each of [`Analysis::summary`].
+    pub summary: Vec<Value>,
+}
+
+impl Fitted {
+    /// The columns `node` and its value, for the nodes that have one.
+    pub fn into_columns(self) -> Vec<Vec<Value>> {
+        let nodes = self.projection.nodes.ids().map(Value::Node);
+        let (nodes, values) = nodes.zip(self.values.iter()).filter(|(_, v)| !v.is_null()).unzip();
+        vec![nodes, values]
+    }
+}
+
+/// One call of an analysis, checked as far as it can be without the database.
+pub(super) struct Call {
+    pub analysis: &'static Analysis,
+    pub subgraph: Option<(Arc<str>, Span)>,
+    pub options: Options,
+    pub store: Option<Arc<str>>,
+    pub job: Box<dyn Job>,
+}
+
+impl Call {
+    pub fn new(
+        analysis: &'static Analysis,
+        subgraph: Option<(Arc<str>, Span)>,
+        mut options: Options,
+    ) -> Result<Self> {
+        let store = options.string("store")?;
+        if store.as_deref() == Some("") {
+            return Err(options.refuse("store", "a result's name cannot be empty"));
+        }
+        let job = (analysis.prepare)(&mut options)?;
+        Ok(Self { analysis, subgraph, options, store, job })
+    }
+
+    pub fn scope<'a>(&'a self, snapshot: &'a Snapshot, context: &'a Context) -> Scope<'a> {
+        Scope { snapshot, subgraph: self.subgraph.clone(), options: &self.options, context }
+    }
+
+    pub fn definition(&self) -> Definition {
+        let given = self.options.given().iter();
+        Definition {
+            procedure: self.analysis.name.into(),
+            subgraph: self.subgraph.as_ref().map(|(name, _)| name.clone()),
+            options: given.map(|option| (option.name.clone(), option.value.clone())).collect(),
+        }
+    }
+}
+
+impl Analysis {
+    pub fn usage(&self) -> String {
+        format!("{}('subgraph', {{options}})", self.name)
+    }
+
+    pub fn title(&self) -> String {
+        format!("`{}`", self.name)
+    }
+}
+
+impl Procedure for &'static Analysis {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn bind(&self, arguments: &[Option<Argument>]) -> Result<Signature> {
+        let Arguments { name, options } =
+            Arguments::read(&self.usage(), arguments.iter().flatten())?;
+        let is_settled = arguments.iter().all(Option::is_some)
+            && options.iter().all(|option| !option.value.is_null());
+        let options = Options::new(&self.title(), self.options, options)?;
+        let writes = options.has("store");
+        if is_settled {
+            Call::new(self, name, options)?;
+        }
+        let columns = match writes {
+            true => [SUMMARY, self.summary].into_iter().flat_map(signature_columns).collect(),
+            false => signature_columns(self.columns),
+        };
+        Ok(Signature { columns, writes, reads_whole_graph: true })
+    }
+
+    fn call(
+        &self,
+        arguments: &[Argument],
+        signature: &Signature,
+        access: &mut Access,
+        context: &Context,
+    ) -> Result<Vec<Vec<Value>>> {
+        let Arguments { name, options } = Arguments::read(&self.usage(), arguments)?;
+        let call = Call::new(self, name, Options::new(&self.title(), self.options, options)?)?;
+        match &call.store {
+            None => call.job.rows(&call.scope(access.current(), context)),
+            Some(_) if !signature.writes => Err(call
+                .options
+                .refuse("store", "option `store` cannot depend on the row")
+                .with_hint("write the name out, or pass it as a parameter")),
+            Some(name) => {
+                let summary = storing::store(&call, name, access, context)?;
+                Ok(to_columns(summary.len(), [summary]))
+            }
+        }
+    }
+}

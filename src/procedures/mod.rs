@@ -1,0 +1,25 @@
+//! What `CALL` runs. An analysis projects its subgraph into plain arrays, calls an engine, and
+//! hands back columns or stores them.
+
+mod analysis;
+mod arguments;
+mod catalog;
+mod communities;
+mod evaluate;
+mod projection;
+mod storing;
+
+use std::sync::Arc;
+
+use self::analysis::Analysis;
+use crate::call::Procedure;
+
+/// The procedures that work on a subgraph.
+const ANALYSES: [&Analysis; 2] = [&communities::COMMUNITIES, &evaluate::COMMUNITIES];
+
+/// Every procedure of a database.
+pub(crate) fn built_in() -> Vec<Arc<dyn Procedure>> {
+    let analyses = ANALYSES.map(|analysis| Arc::new(analysis) as Arc<dyn Procedure>);
+    let listings = catalog::LISTINGS.iter().map(|listing| Arc::new(listing) as Arc<dyn Procedure>);
+    analyses.into_iter().chain(listings).chain([Arc::new(storing::Refresh) as _]).collect()
+}

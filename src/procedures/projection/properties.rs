@@ -1,0 +1,209 @@
+//! Node properties and stored results as the engines' features and matrices.
+
+use std::sync::Arc;
+
+use ballroom_engines::features::{self, Encoder, Features, Values};
+use ballroom_engines::{Matrix, SparseMatrix};
+use ballroom_storage::{Array, Column, ColumnType, Data, Value};
+use rayon::prelude::*;
+
+use super::{Projection, Scope};
+use crate::error::{Error, Result};
+
+/// Wide vectors are read about this many numbers at a time, so that sparse ones never unfold whole.
+const NUMBERS_AT_ONCE: usize = 1 << 18;
+
+/// One property in one node type.
+struct Source<'a> {
+    node_type: usize,
+    /// The index of the type's first node.
+    offset: u32,
+    rows: &'a [u32],
+    column: &'a Column,
+}
+
+impl Scope<'_> {
+    /// The properties that the option `features` names, encoded, unless it names none.
+    pub fn features(
+        &self,
+        projection: &Projection,
+        names: &[Arc<str>],
+    ) -> Result<Option<(Encoder, Features)>> {
+        if names.is_empty() {
+            return Ok(None);
+        }
+        let mut columns = Vec::new();
+        for name in names {
+            for source in self.sources(projection, "features", name)? {
+                self.context.check_cancelled()?;
+                let (name, node_type) = (name.to_string(), source.node_type);
+                for values in self.feature_values(projection, &name, &source)? {
+                    columns.push(features::Column { name: name.clone(), node_type, values });
+                }
+            }
+        }
+        let explain = |error| self.explain(projection, "features", error);
+        let encoder = Encoder::fit(&projection.graph, &columns).map_err(explain)?;
+        let features = encoder.encode(&projection.graph, &columns).map_err(explain)?;
+        Ok(Some((encoder, features)))
+    }
+
+    /// Each node's value of the property or result that `option` names.
+    pub fn values(&self, projection: &Projection, option: &str, name: &str) -> Result<Vec<Value>> {
+        let mut values = vec![Value::Null; projection.nodes.len()];
+        for Source { offset, rows, column, .. } in self.sources(projection, option, name)? {
+            let slots = values[offset as usize..].iter_mut();
+            slots.zip(column.gather(rows)?.iter()).for_each(|(slot, value)| *slot = value);
+        }
+        Ok(values)
+    }
+
+    /// The nodes that have a vector in the property or result that `option` names, and those vectors.
+    pub fn vectors(
+        &self,
+        projection: &Projection,
+        option: &str,
+        name: &str,
+    ) -> Result<(Vec<u32>, Matrix)> {
+        let (mut nodes, mut matrix) = (Vec::new(), Matrix::default());
+        let values = (0..).zip(self.values(projection, option, name)?);
+        for (node, value) in values.filter(|(_, value)| !value.is_null()) {
+            let refuse = |problem: String| {
+                let node = self.describe(projection.nodes.id(node));
+                self.options.refuse(option, format!("`{name}` of {node} {problem}"))
+            };
+            let Some(vector) = as_vector(&value).filter(|vector| !vector.is_empty()) else {
+                return Err(refuse(format!("is {}, not a vector", value.type_name())));
+            };
+            if nodes.is_empty() {
+                matrix.columns = vector.len();
+            } else if vector.len() != matrix.columns {
+                let (length, usual) = (vector.len(), matrix.columns);
+                return Err(refuse(format!("has {length} numbers, where others have {usual}")));
+            }
+            if !vector.iter().all(|number| number.is_finite()) {
+                return Err(refuse("has a number that is not finite".into()));
+            }
+            matrix.values.extend(vector);
+            matrix.rows += 1;
+            nodes.push(node);
+        }
+        Ok((nodes, matrix))
+    }
+
+    /// The node types that have a property or result. A name that none has is an error, unless the
+    /// subgraph is empty.
+    fn sources<'a>(
+        &'a self,
+        projection: &'a Projection,
+        option: &str,
+        name: &str,
+    ) -> Result<Vec<Source<'a>>> {
+        let catalog = self.snapshot.catalog();
+        let mut sources = Vec::new();
+        let mut known: Vec<_> = catalog.results().iter().map(|result| &result.name).collect();
+        for (node_type, it) in projection.nodes.types().iter().enumerate() {
+            let nodes = self.snapshot.nodes(it.table)?;
+            known.extend(nodes.schema().columns.iter().map(|column| &column.name));
+            let property = nodes.schema().column(name).map(|column| column.id);
+            let id = property.or_else(|| catalog.result(name).map(|result| result.column));
+            if let Some(column) = id.and_then(|id| nodes.column(id)) {
+                let offset = projection.nodes.offsets()[node_type];
+                sources.push(Source { node_type, offset, rows: &it.rows, column });
+            }
+        }
+        if sources.is_empty() && projection.nodes.len() > 0 {
+            let graph =
+                self.subgraph.as_ref().map_or(String::new(), |(it, _)| format!(" of `{it}`"));
+            let message = format!("no node{graph} has a property or result `{name}`");
+            return Err(self.options.refuse(option, message).suggesting(name, known));
+        }
+        Ok(sources)
+    }
+
+    /// One column's values, apart by kind: a property of the open table may mix them.
+    fn feature_values(
+        &self,
+        projection: &Projection,
+        name: &str,
+        source: &Source,
+    ) -> Result<Vec<Values>> {
+        if let ColumnType::Vector(length) = source.column.column_type() {
+            return Ok(vec![sparse_vectors(source, *length as usize)?]);
+        }
+        let values: Vec<Value> = source.column.gather(source.rows)?.iter().collect();
+        let numbers: Vec<_> = values.iter().map(as_number).collect();
+        let strings: Vec<_> = values.iter().map(as_string).collect();
+        let lists: Vec<_> = values.iter().map(as_strings).collect();
+        let vectors: Vec<_> =
+            values.iter().map(|v| as_vector(v).filter(|v| !v.is_empty())).collect();
+        for (row, value) in values.iter().enumerate() {
+            let is_scalar = numbers[row].is_some() || strings[row].is_some();
+            if !(value.is_null() || is_scalar || lists[row].is_some() || vectors[row].is_some()) {
+                let node = self.describe(projection.nodes.id(source.offset + row as u32));
+                let message = format!("`{name}` of {node} is {value}, which cannot be a feature");
+                let hint = "features are numbers, dates, strings, vectors and lists of strings";
+                return Err(self.options.refuse("features", message).with_hint(hint));
+            }
+        }
+        let kinds = [
+            unless_all_missing(numbers).map(Values::Numbers),
+            unless_all_missing(strings).map(Values::Strings),
+            unless_all_missing(lists).map(Values::StringLists),
+            unless_all_missing(vectors).map(Values::Vectors),
+        ];
+        Ok(kinds.into_iter().flatten().collect())
+    }
+}
+
+fn unless_all_missing<T>(values: Vec<Option<T>>) -> Option<Vec<Option<T>>> {
+    values.iter().any(Option::is_some).then_some(values)
+}
+
+fn sparse_vectors(source: &Source, length: usize) -> Result<Values> {
+    let non_zeros = |array: &Array, row: usize| -> Option<Vec<(u32, f32)>> {
+        let Data::Vector { values, .. } = &array.data else { return None };
+        let numbers = (0..).zip(values[row * length..][..length].iter().copied());
+        (!array.is_null(row)).then(|| numbers.filter(|&(_, number)| number != 0.0).collect())
+    };
+    let chunks = source.rows.par_chunks(NUMBERS_AT_ONCE.div_ceil(length)).map(|rows| {
+        let array = source.column.gather(rows)?;
+        Ok::<Vec<_>, Error>((0..rows.len()).map(|row| non_zeros(&array, row)).collect())
+    });
+    let (mut rows, mut present) = (SparseMatrix::new(length), Vec::new());
+    for row in chunks.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
+        present.push(row.is_some());
+        rows.push_row(row.unwrap_or_default());
+    }
+    Ok(Values::SparseVectors { rows, present })
+}
+
+pub(super) fn is_scalar(value: &Value) -> bool {
+    !matches!(value, Value::List(_) | Value::Vector(_))
+}
+
+fn as_number(value: &Value) -> Option<f64> {
+    match *value {
+        Value::Bool(flag) => Some(u8::from(flag).into()),
+        Value::Float(number) => Some(number),
+        _ => value.as_time().map(|number| number as f64),
+    }
+}
+
+fn as_string(value: &Value) -> Option<Arc<str>> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        _ => None,
+    }
+}
+
+fn as_strings(value: &Value) -> Option<Vec<Arc<str>>> {
+    match value {
+        Value::List(items) => items.iter().map(as_string).collect(),
+        _ => None,
+    }
+}
+
+fn as_vector(value: &Value) -> Option<Vec<f32>> {
+    crate::rows::FromValue::from_value(value)
+}

@@ -1,0 +1,92 @@
+//! Validity as the engines' intervals, all in one unit.
+
+use std::sync::Arc;
+
+use ballroom_engines::Interval;
+use ballroom_storage::{ColumnId, ColumnType, Records, Snapshot, Validity};
+
+use super::NodeIndex;
+use crate::error::{Error, ErrorKind, Result};
+
+type Times = Vec<Option<Interval>>;
+
+/// What the numbers in a time column mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TimeUnit {
+    /// Dates and timestamps.
+    Microseconds,
+    /// The user's own.
+    Integer,
+}
+
+/// Reads times, if they are wanted, and sees to it that their units agree.
+pub(super) struct Clock {
+    wanted: bool,
+    /// The first unit met, and in which table.
+    unit: Option<(TimeUnit, Arc<str>)>,
+}
+
+impl Clock {
+    pub fn new(wanted: bool) -> Self {
+        Self { wanted, unit: None }
+    }
+
+    pub fn unit(&self) -> Option<TimeUnit> {
+        self.unit.as_ref().map(|(unit, _)| *unit)
+    }
+
+    pub fn of_nodes(&mut self, snapshot: &Snapshot, nodes: &NodeIndex) -> Result<Option<Times>> {
+        let mut all = Times::new();
+        for (node_type, &offset) in nodes.types().iter().zip(nodes.offsets()) {
+            let rows = node_type.rows.iter().copied();
+            if let Some(times) = self.of_rows(snapshot.nodes(node_type.table)?, rows)? {
+                all.resize(nodes.len(), None);
+                all[offset as usize..][..times.len()].copy_from_slice(&times);
+            }
+        }
+        Ok((!all.is_empty()).then_some(all))
+    }
+
+    pub fn of_rows(
+        &mut self,
+        records: &Records,
+        rows: impl Iterator<Item = u32>,
+    ) -> Result<Option<Times>> {
+        let schema = records.schema();
+        let Some(validity) = schema.validity.filter(|_| self.wanted) else { return Ok(None) };
+        let is_integer = schema.time_type() == Some(&ColumnType::Int);
+        let unit = if is_integer { TimeUnit::Integer } else { TimeUnit::Microseconds };
+        let (first_unit, first_table) = self.unit.get_or_insert((unit, schema.name.clone()));
+        if *first_unit != unit {
+            let message = format!(
+                "the times of `{first_table}` and `{}` cannot be compared: one has INT64 and one dates",
+                schema.name
+            );
+            return Err(Error::new(ErrorKind::Type, message)
+                .with_hint("leave one out of the subgraph, or use tasks: ['topology']"));
+        }
+
+        let rows: Vec<u32> = rows.collect();
+        let starts = read(records, Some(validity.start()), &rows)?;
+        let ends = read(records, validity.end(), &rows)?;
+        let interval = |(start, end): (Option<i64>, Option<i64>)| {
+            let start = start?;
+            let end = match validity {
+                Validity::At(_) => start,
+                // The store's intervals leave their end out; the engines' take it in.
+                Validity::From(..) => end.map_or(i64::MAX, |end| end.saturating_sub(1).max(start)),
+            };
+            Some(Interval { start, end })
+        };
+        Ok(Some(starts.into_iter().zip(ends).map(interval).collect()))
+    }
+}
+
+fn read(records: &Records, column: Option<ColumnId>, rows: &[u32]) -> Result<Vec<Option<i64>>> {
+    let Some(column) = column.and_then(|id| records.column(id)) else {
+        return Ok(vec![None; rows.len()]);
+    };
+    let array = column.gather(rows)?;
+    let times = array.as_i64().unwrap_or_default().iter().enumerate();
+    Ok(times.map(|(row, &time)| (!array.is_null(row)).then_some(time)).collect())
+}

@@ -1,0 +1,130 @@
+//! What the catalog knows of a stored result: the call that made it, and what depends on it.
+
+use std::sync::Arc;
+
+use ballroom_storage::{Catalog, Duration, Map, ResultInfo, Value};
+use serde_json::{Value as Json, json};
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// The options whose value names another result that must stay for this one to be refreshed.
+const DEPENDENCY_OPTIONS: [&str; 2] = ["embedding", "model"];
+
+/// The call that made a result. It is stored as JSON.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Definition {
+    pub procedure: Arc<str>,
+    pub subgraph: Option<Arc<str>>,
+    /// The options as they were given, `store` among them.
+    pub options: Map,
+}
+
+impl Definition {
+    pub fn of(result: &ResultInfo) -> Result<Self> {
+        let read = |json: Json| {
+            let Value::Map(options) = from_json(&json["options"])? else { return None };
+            Some(Self {
+                procedure: json["procedure"].as_str()?.into(),
+                subgraph: json["subgraph"].as_str().map(Arc::from),
+                options: Arc::unwrap_or_clone(options),
+            })
+        };
+        serde_json::from_slice(&result.definition).ok().and_then(read).ok_or_else(|| {
+            let message = format!("the definition of the result `{}` is damaged", result.name);
+            Error::new(ErrorKind::Storage, message)
+        })
+    }
+
+    /// The definition of the result called `name`, which must exist.
+    pub fn named(catalog: &Catalog, name: &str) -> Result<Self> {
+        let known = catalog.results().iter().map(|result| &result.name);
+        Self::of(catalog.result(name).ok_or_else(|| Error::unknown("result", name, known))?)
+    }
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let entry = |(name, value): (&Arc<str>, &Value)| match to_json(value) {
+            Some(json) => Ok((name.to_string(), json)),
+            None => {
+                let message = format!("option `{name}` cannot be used with `store`");
+                Err(Error::new(ErrorKind::Argument, message))
+            }
+        };
+        let options: Json = self.options.iter().map(entry).collect::<Result<_>>()?;
+        let (procedure, subgraph) = (&*self.procedure, self.subgraph.as_deref());
+        let json = json!({ "procedure": procedure, "subgraph": subgraph, "options": options });
+        Ok(json.to_string().into_bytes())
+    }
+
+    pub fn uses_result(&self, name: &str) -> bool {
+        let names_it = |option| self.options.get(option) == Some(&Value::from(name));
+        DEPENDENCY_OPTIONS.into_iter().any(names_it)
+    }
+}
+
+/// The results that were computed from the result `name`.
+pub(crate) fn dependents(catalog: &Catalog, name: &str) -> Result<Vec<Arc<str>>> {
+    results_where(catalog, |definition| definition.uses_result(name))
+}
+
+/// Fails if another result depends on this one.
+pub(crate) fn check_result_unused(catalog: &Catalog, name: &str) -> Result<()> {
+    check_unused("result", name, &dependents(catalog, name)?)
+}
+
+/// Fails if a result was computed on this subgraph.
+pub(crate) fn check_subgraph_unused(catalog: &Catalog, name: &str) -> Result<()> {
+    let users = results_where(catalog, |definition| definition.subgraph.as_deref() == Some(name))?;
+    check_unused("subgraph", name, &users)
+}
+
+fn check_unused(what: &str, name: &str, users: &[Arc<str>]) -> Result<()> {
+    let Some(user) = users.first() else { return Ok(()) };
+    let message = format!("the result `{user}` depends on the {what} `{name}`");
+    Err(Error::new(ErrorKind::Constraint, message)
+        .with_hint(format!("DROP RESULT {} first", ballroom_grammar::quote_name(user))))
+}
+
+fn results_where(catalog: &Catalog, test: impl Fn(&Definition) -> bool) -> Result<Vec<Arc<str>>> {
+    let mut names = Vec::new();
+    for result in catalog.results() {
+        if test(&Definition::of(result)?) {
+            names.push(result.name.clone());
+        }
+    }
+    Ok(names)
+}
+
+/// The values that options take. A duration is `{"duration": [months, days, seconds, nanos]}`.
+fn to_json(value: &Value) -> Option<Json> {
+    Some(match value {
+        Value::Bool(flag) => json!(flag),
+        Value::Int(number) => json!(number),
+        Value::Float(number) => Json::Number(serde_json::Number::from_f64(*number)?),
+        Value::String(text) => json!(**text),
+        Value::List(items) => items.iter().map(to_json).collect::<Option<_>>()?,
+        Value::Duration(d) => json!({ "duration": [d.months, d.days, d.seconds, d.nanos] }),
+        _ => return None,
+    })
+}
+
+fn from_json(json: &Json) -> Option<Value> {
+    Some(match json {
+        Json::Null => Value::Null,
+        Json::Bool(flag) => (*flag).into(),
+        Json::Number(number) => number.as_i64().map_or(number.as_f64()?.into(), Value::Int),
+        Json::String(text) => text.as_str().into(),
+        Json::Array(items) => items.iter().map(from_json).collect::<Option<Vec<_>>>()?.into(),
+        Json::Object(entries) => match entries.get("duration") {
+            Some(parts) => {
+                let [months, days, seconds, nanos] = [0, 1, 2, 3].map(|part| parts[part].as_i64());
+                let nanos = nanos?.try_into().ok()?;
+                Duration { months: months?, days: days?, seconds: seconds?, nanos }.into()
+            }
+            None => {
+                let entry =
+                    |(name, json): (&String, _)| Some((name.as_str().into(), from_json(json)?));
+                entries.iter().map(entry).collect::<Option<Map>>()?.into()
+            }
+        },
+    })
+}

@@ -1,0 +1,64 @@
+//! From values to Rust's types.
+
+use ballroom_storage::{EdgeId, Map, NodeId, Value};
+use jiff::{Timestamp, civil};
+
+/// A type that [`Row::get`](crate::Row::get) can give.
+pub trait FromValue: Sized {
+    /// The value as this type, unless it is something else or does not fit.
+    fn from_value(value: &Value) -> Option<Self>;
+}
+
+macro_rules! from_value {
+    ($($target:ty { $($pattern:pat => $converted:expr),+ $(,)? })*) => {$(
+        impl FromValue for $target {
+            fn from_value(value: &Value) -> Option<Self> {
+                match value {
+                    $($pattern => $converted,)+
+                    _ => None,
+                }
+            }
+        }
+    )*};
+}
+
+from_value! {
+    bool { Value::Bool(flag) => Some(*flag) }
+    i64 { Value::Int(number) => Some(*number) }
+    i32 { Value::Int(number) => (*number).try_into().ok() }
+    u32 { Value::Int(number) => (*number).try_into().ok() }
+    u64 { Value::Int(number) => (*number).try_into().ok() }
+    usize { Value::Int(number) => (*number).try_into().ok() }
+    f64 { Value::Float(number) => Some(*number), Value::Int(number) => Some(*number as f64) }
+    f32 { Value::Float(number) => Some(*number as f32), Value::Int(number) => Some(*number as f32) }
+    String { Value::String(text) => Some(text.to_string()) }
+    civil::Date { Value::Date(date) => Some(*date) }
+    Timestamp { Value::DateTime(time) => Some(time.timestamp()) }
+    Map { Value::Map(map) => Some(Map::clone(map)) }
+    NodeId { Value::Node(node) => Some(*node) }
+    EdgeId { Value::Edge(edge) => Some(*edge) }
+}
+
+impl FromValue for Value {
+    fn from_value(value: &Value) -> Option<Self> {
+        Some(value.clone())
+    }
+}
+
+impl<T: FromValue> FromValue for Option<T> {
+    fn from_value(value: &Value) -> Option<Self> {
+        if value.is_null() { Some(None) } else { T::from_value(value).map(Some) }
+    }
+}
+
+impl<T: FromValue> FromValue for Vec<T> {
+    fn from_value(value: &Value) -> Option<Self> {
+        match value {
+            Value::List(items) => items.iter().map(T::from_value).collect(),
+            Value::Vector(numbers) => {
+                numbers.iter().map(|&number| T::from_value(&Value::Float(number.into()))).collect()
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Hands each kind of statement to the code that carries it out.
+
+use std::sync::Arc;
+
+use ballroom_grammar::ast::{Expr, Name, Query, StatementKind};
+use ballroom_storage::Value;
+
+use super::plans::Parsed;
+use super::{Shared, definitions};
+use crate::access::Access;
+use crate::context::Context;
+use crate::error::{Error, ErrorKind, Locate, Result};
+use crate::options::{Given, Options};
+use crate::query;
+use crate::rows::Rows;
+
+/// Runs any statement but those that begin or end a transaction.
+pub(super) fn run(
+    text: &str,
+    parsed: &Parsed,
+    shared: &Shared,
+    access: &mut Access,
+    context: &Context,
+) -> Result<Rows> {
+    let statement = &parsed.statement;
+    match &statement.kind {
+        StatementKind::Query(query) => return run_query(query, parsed, shared, access, context),
+        StatementKind::Explain(query) => {
+            let plan = parsed.plan(query, access.current(), &shared.procedures, context)?;
+            return Ok(Rows::of_column("plan", plan.explain().into_iter().map(Value::from)));
+        }
+        StatementKind::CreateTable(table) => definitions::create_table(table, access.writer()?)?,
+        StatementKind::AlterTable(table, change) => {
+            definitions::alter_table(table, change, access.writer()?)?;
+        }
+        StatementKind::CreateIndex { index, if_not_exists } if !index.vector => {
+            definitions::create_index(index, *if_not_exists, access.writer()?)?;
+        }
+        StatementKind::DropIndex { index, if_exists } if !index.vector => {
+            definitions::drop_index(index, *if_exists, access.writer()?)?;
+        }
+        StatementKind::CreateSubgraph(subgraph) => {
+            let text = &text[statement.span.start..statement.span.end];
+            definitions::create_subgraph(subgraph, text, access.writer()?, context)?;
+        }
+        StatementKind::Drop { object, name, if_exists } => {
+            definitions::drop_object(*object, name, *if_exists, access.writer()?)?;
+        }
+        StatementKind::Backup(folder) => {
+            let path = context.resolve_path(&*path(folder, context)?);
+            access.current().backup(path).at(folder.span)?;
+        }
+        _ => return Err(Error::new(ErrorKind::Semantic, "this statement is not supported yet")),
+    }
+    Ok(Rows::default())
+}
+
+fn run_query(
+    query: &Query,
+    parsed: &Parsed,
+    shared: &Shared,
+    access: &mut Access,
+    context: &Context,
+) -> Result<Rows> {
+    let version = access.current().catalog_version();
+    let mut plan = parsed.plan(query, access.current(), &shared.procedures, context)?;
+    if plan.writes() {
+        access.check_writable()?;
+    }
+    // The writer before us may have changed the catalog while we waited for it.
+    if plan.updates() && access.writer()?.current().catalog_version() != version {
+        plan = parsed.plan(query, access.current(), &shared.procedures, context)?;
+    }
+    let mut batches = Vec::new();
+    let counts = plan.run(access, context, &mut |batch| {
+        batches.push(batch);
+        Ok(())
+    })?;
+    let snapshot = (!batches.is_empty()).then(|| access.snapshot());
+    Ok(Rows::of_batches(plan.columns().into(), batches, snapshot, counts))
+}
+
+fn options(
+    owner: &str,
+    known: &[&str],
+    options: &[(Name, Expr)],
+    context: &Context,
+) -> Result<Options> {
+    let evaluate = |(name, value): &(Name, Expr)| {
+        Ok(Given {
+            name: name.text.as_str().into(),
+            name_span: name.span,
+            value: query::constant(value, context)?,
+            value_span: value.span,
+        })
+    };
+    Options::new(owner, known, options.iter().map(evaluate).collect::<Result<_>>()?)
+}
+
+fn path(expression: &Expr, context: &Context) -> Result<Arc<str>> {
+    match query::constant(expression, context)? {
+        Value::String(path) => Ok(path),
+        other => {
+            let message = format!("a path must be a string, not {}", other.type_name());
+            Err(Error::new(ErrorKind::Type, message).at(expression.span))
+        }
+    }
+}
