@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::objective::Sums;
-use super::tally::{Row, Tallies};
+use super::tally::{Row, Tally};
 use crate::Adjacency;
 use crate::grouped::Grouped;
 use crate::{Monitor, Result};
@@ -11,6 +11,9 @@ use crate::{Monitor, Result};
 /// Symmetric neighbour lists without loops, which no gain depends on.
 pub(super) trait Level: Sync {
     fn node_count(&self) -> usize;
+
+    /// The length of all rows together.
+    fn entry_count(&self) -> usize;
 
     fn row(&self, node: u32) -> Row<'_>;
 
@@ -27,6 +30,10 @@ pub(super) trait Level: Sync {
 impl Level for Adjacency {
     fn node_count(&self) -> usize {
         self.node_count()
+    }
+
+    fn entry_count(&self) -> usize {
+        self.entry_count()
     }
 
     #[inline]
@@ -57,40 +64,42 @@ impl Collapsed {
         finer: &impl Level,
         parents: &[u32],
         groups: &Grouped<u32>,
-        tallies: &Tallies,
         monitor: &dyn Monitor,
     ) -> Result<Self> {
         let nodes = groups.count();
-        let build = |(neighbours, weights): &mut (Vec<u32>, Vec<f32>), first: usize| {
+        let build = |(tally, neighbours, weights): &mut (Tally, Vec<u32>, Vec<f32>),
+                     first: usize| {
             monitor.check()?;
             let end = nodes.min(first + NODES_PER_PIECE);
             let mut offsets = [0; NODES_PER_PIECE + 1];
             neighbours.clear();
             weights.clear();
             finer.warm(&groups.items[groups.range(first).start..groups.range(end - 1).end]);
-            tallies.with(nodes, |tally| {
-                for group in first..end {
-                    for &member in groups.group(group) {
-                        tally.add(finer.row(member), |other| parents[other as usize]);
-                    }
-                    tally.take(group as u32);
-                    tally.drain(|other, weight| {
-                        neighbours.push(other);
-                        weights.push(weight as f32);
-                    });
-                    offsets[group - first + 1] = neighbours.len();
+            for group in first..end {
+                for &member in groups.group(group) {
+                    tally.add(finer.row(member), group as u32, |other| parents[other as usize]);
                 }
-            });
+                tally.drain(|other, weight| {
+                    neighbours.push(other);
+                    weights.push(weight as f32);
+                });
+                offsets[group - first + 1] = neighbours.len();
+            }
             Ok(Piece { offsets, neighbours: neighbours.clone(), weights: weights.clone() })
         };
+        let buffers = || (Tally::new(nodes), Vec::new(), Vec::new());
         let firsts = (0..nodes).into_par_iter().step_by(NODES_PER_PIECE);
-        Ok(Self { nodes, pieces: firsts.map_init(Default::default, build).collect::<Result<_>>()? })
+        Ok(Self { nodes, pieces: firsts.map_init(buffers, build).collect::<Result<_>>()? })
     }
 }
 
 impl Level for Collapsed {
     fn node_count(&self) -> usize {
         self.nodes
+    }
+
+    fn entry_count(&self) -> usize {
+        self.pieces.iter().map(|piece| piece.neighbours.len()).sum()
     }
 
     #[inline]

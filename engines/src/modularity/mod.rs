@@ -19,6 +19,7 @@
 //! # Ok::<(), ballroom_engines::Error>(())
 //! ```
 
+mod batches;
 mod inertia;
 mod level;
 mod moves;
@@ -106,12 +107,12 @@ pub fn detect(
         let objective =
             Attributed::new(attributes, total_weight, options.resolution, options.attribute_weight);
         let sums = objective.node_sums(attributes, &degrees);
-        let search = Search::new(&objective, total_weight, options, monitor);
+        let search = Search::new(&objective, graph, total_weight, options, monitor);
         let Outcome { hierarchy, sums, inner } = search.run(graph, &sums, labels)?;
         (hierarchy, inner, objective.inertia(&sums))
     } else {
         let objective = Modularity::new(total_weight, options.resolution);
-        let search = Search::new(&objective, total_weight, options, monitor);
+        let search = Search::new(&objective, graph, total_weight, options, monitor);
         let Outcome { hierarchy, inner, .. } = search.run(graph, &degrees, labels)?;
         (hierarchy, inner, 0.0)
     };

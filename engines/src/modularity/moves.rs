@@ -1,34 +1,25 @@
 //! Moving single nodes between communities while that gains.
 //!
-//! Nodes are visited in batches. All threads first find each node's best move against the
-//! state before the batch; one thread then makes the moves in order, checking each against
-//! the state by then. So every move truly gains, and the thread count changes nothing.
+//! A large graph's nodes are visited in batches. All threads first find each node's best move
+//! against the state before the batch. One thread then makes the moves in order, checking each
+//! against the state by then. So every move truly gains, and the thread count changes nothing.
 
-use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::level::{Level, group_sums};
+use super::batches::Batches;
+use super::level::Level;
 use super::objective::{Objective, Sums};
 use super::search::Search;
 use super::tally::Tally;
 use crate::Result;
-use crate::partition::{members, sizes};
 use crate::random::Generator;
 
-/// A batch is this small a share of the nodes, so that few of its nodes are neighbours.
-const BATCHES_PER_ROUND: usize = 128;
-const LARGEST_BATCH: usize = 4096;
-/// Fewer nodes than this are not worth waking a thread for.
-const NODES_PER_TASK: usize = 128;
-/// A large graph is shuffled in runs of nodes, whose rows lie together in memory.
-const NODES_PER_RUN: usize = 32;
+/// Once one node in this many has moved, revisiting all is cheaper than finding their neighbours.
+const REVISIT_ALL_FROM: usize = 8;
 /// Far more rounds than settling takes. It only keeps rounding error from cycling for ever.
 const MOST_ROUNDS: usize = 200;
-
-/// The node is to be visited.
-const QUEUED: u8 = 1;
-/// A neighbour has moved since the node's batch began.
-const DISTURBED: u8 = 2;
+/// A move this near to the best possible is taken without looking up the other communities.
+const NEAR_ENOUGH: f64 = 0.999;
 
 /// In place of a community: a new, empty one.
 const ALONE: u32 = u32::MAX;
@@ -41,16 +32,25 @@ struct Move {
     own_link: f64,
 }
 
+#[derive(Clone, Default)]
+struct Community<S> {
+    sums: S,
+    size: u32,
+}
+
 /// The communities of one level while its nodes move.
 pub(super) struct Mover<'a, L, O: Objective> {
     search: &'a Search<'a, O>,
     graph: &'a L,
     sums: &'a [O::Sums],
     labels: &'a mut [u32],
-    totals: Vec<O::Sums>,
-    sizes: Vec<u32>,
+    communities: Vec<Community<O::Sums>>,
     vacant: Vec<u32>,
-    flags: Vec<u8>,
+    batches: Batches,
+    /// The nodes that have moved in this round.
+    moved: Vec<u32>,
+    /// What their moves have gained.
+    gained: f64,
 }
 
 impl<'a, L: Level, O: Objective> Mover<'a, L, O> {
@@ -62,131 +62,169 @@ impl<'a, L: Level, O: Objective> Mover<'a, L, O> {
         labels: &'a mut [u32],
     ) -> Self {
         let nodes = labels.len();
-        let totals = group_sums(sums, &members(labels, nodes));
-        let sizes: Vec<u32> = sizes(labels, nodes).into_iter().map(|size| size as u32).collect();
-        let vacant = (0..nodes as u32).filter(|&id| sizes[id as usize] == 0).collect();
-        Self { search, graph, sums, labels, totals, sizes, vacant, flags: vec![QUEUED; nodes] }
+        let mut communities = vec![Community::<O::Sums>::default(); nodes];
+        for (&label, sums) in labels.iter().zip(sums) {
+            communities[label as usize].sums.add(sums);
+            communities[label as usize].size += 1;
+        }
+        let vacant = (0..nodes as u32).filter(|&id| communities[id as usize].size == 0).collect();
+        let batches = Batches::new(nodes, graph.entry_count());
+        Self {
+            search,
+            graph,
+            sums,
+            labels,
+            communities,
+            vacant,
+            batches,
+            moved: Vec::new(),
+            gained: 0.0,
+        }
     }
 
-    /// Moves nodes until none is queued, and returns the gain.
-    pub fn run(mut self, generator: &mut Generator) -> Result<f64> {
+    /// Moves nodes in rounds: first all of them, and then those beside the last round's moves.
+    pub fn run(mut self, generator: &mut Generator) -> Result<()> {
         let nodes = self.labels.len();
-        let batch_size = (nodes / BATCHES_PER_ROUND).min(LARGEST_BATCH);
-        let (batch_size, run) =
-            if batch_size > NODES_PER_TASK { (batch_size, NODES_PER_RUN) } else { (1, 1) };
-        let mut starts: Vec<usize> = (0..nodes).step_by(run).collect();
-        starts.shuffle(generator);
-
-        let (mut batch, mut total) = (Vec::new(), 0.0);
+        let firsts = self.batches.firsts(generator);
+        let (mut is_due, mut batch, mut tally) = (vec![true; nodes], Vec::new(), Tally::new(nodes));
         for _ in 0..MOST_ROUNDS {
-            let mut gain = 0.0;
-            for &start in &starts {
-                for node in start..nodes.min(start + run) {
-                    if std::mem::take(&mut self.flags[node]) & QUEUED != 0 {
-                        batch.push(node as u32);
-                    }
-                }
-                if batch.len() >= batch_size {
-                    gain += self.visit(&mut batch)?;
-                }
+            for &first in &firsts {
+                batch.clear();
+                self.batches
+                    .nodes(first)
+                    .filter(|&node| is_due[node])
+                    .for_each(|node| batch.push(node as u32));
+                self.visit(&batch, &mut tally)?;
             }
-            gain += self.visit(&mut batch)?;
-            total += gain;
-            if gain == 0.0 {
+            if std::mem::take(&mut self.gained) <= self.search.least_round_gain {
                 break;
             }
+            self.schedule(&mut is_due);
         }
-        Ok(total)
+        Ok(())
     }
 
-    /// Empties a batch and returns what its moves gained.
-    fn visit(&mut self, batch: &mut Vec<u32>) -> Result<f64> {
-        let (search, nodes) = (self.search, self.labels.len());
-        search.monitor.check()?;
-        let gain = if batch.len() <= NODES_PER_TASK {
-            search.tallies.with(nodes, |tally| batch.iter().map(|&n| self.improve(n, tally)).sum())
-        } else {
-            let propose = |task: &[u32]| -> Vec<Move> {
-                self.graph.warm(task);
-                search.tallies.with(nodes, |tally| {
-                    task.iter().filter_map(|&node| self.best_move(node, tally)).collect()
-                })
-            };
-            let proposals: Vec<Vec<Move>> = batch.par_chunks(NODES_PER_TASK).map(propose).collect();
-            search.tallies.with(nodes, |tally| {
-                proposals.iter().flatten().map(|proposal| self.confirm(proposal, tally)).sum()
-            })
+    /// Estimates from a sample of the nodes what one round would gain.
+    pub fn prospect(&self) -> f64 {
+        const ONE_IN: usize = 17;
+        let mut tally = Tally::new(self.labels.len());
+        let sample = (0..self.labels.len() as u32).step_by(ONE_IN);
+        let gains = sample.filter_map(|node| self.gain(&self.best_move(node, &mut tally)?));
+        ONE_IN as f64 * gains.sum::<f64>()
+    }
+
+    /// Marks for the next round the nodes that a neighbour has left behind.
+    fn schedule(&mut self, is_due: &mut [bool]) {
+        let revisit_all = self.moved.len() * REVISIT_ALL_FROM > is_due.len();
+        is_due.fill(revisit_all);
+        if !revisit_all {
+            for &node in &self.moved {
+                let label = self.labels[node as usize];
+                for &other in self.graph.row(node).0 {
+                    is_due[other as usize] |= self.labels[other as usize] != label;
+                }
+            }
+        }
+        self.moved.clear();
+    }
+
+    fn visit(&mut self, batch: &[u32], tally: &mut Tally) -> Result<()> {
+        if batch.is_empty() {
+            return Ok(());
+        }
+        self.search.monitor.check()?;
+        if batch.len() <= self.batches.task_size() {
+            batch.iter().for_each(|&node| self.improve(node, tally));
+            return Ok(());
+        }
+        let propose = |tally: &mut Tally, task: &[u32]| -> Vec<(Move, bool)> {
+            self.graph.warm(task);
+            let moves = task.iter().filter_map(|&node| self.best_move(node, tally));
+            let may_be_stale = |node| self.batches.any_before(node, self.graph.row(node).0);
+            moves.map(|best| (best, may_be_stale(best.node))).collect()
         };
-        batch.clear();
-        Ok(gain)
+        let tasks = batch.par_chunks(self.batches.task_size());
+        let proposals: Vec<_> = tasks.map_init(|| Tally::new(self.labels.len()), propose).collect();
+        for (proposal, may_be_stale) in proposals.iter().flatten() {
+            if *may_be_stale || !self.make(proposal) {
+                self.improve(proposal.node, tally);
+            }
+        }
+        Ok(())
     }
 
-    #[inline]
-    fn best_move(&self, node: u32, tally: &mut Tally) -> Option<Move> {
-        let (objective, labels, totals) = (self.search.objective, &*self.labels, &self.totals[..]);
-        let (sums, own) = (&self.sums[node as usize], labels[node as usize]);
-        tally.add(self.graph.row(node), |other| labels[other as usize]);
-        let own_link = tally.take(own);
-        let staying = objective.staying(sums, &totals[own as usize], own_link);
+    fn improve(&mut self, node: u32, tally: &mut Tally) {
+        if let Some(best) = self.best_move(node, tally) {
+            self.make(&best);
+        }
+    }
 
-        let (mut best, mut target, mut target_link) = (staying + self.search.least_gain, own, 0.0);
+    fn best_move(&self, node: u32, tally: &mut Tally) -> Option<Move> {
+        let (objective, labels) = (self.search.objective, &*self.labels);
+        let (sums, own) = (&self.sums[node as usize], labels[node as usize]);
+        let sums_of = |community: u32| &self.communities[community as usize].sums;
+        let (own_link, other_links) =
+            tally.add(self.graph.row(node), own, |other| labels[other as usize]);
+
+        let mut best = objective.staying(sums, sums_of(own), own_link) + self.search.least_gain;
+        let (mut target, mut target_link) = (own, 0.0);
         if self.search.refine && best < 0.0 {
             (best, target) = (0.0, ALONE);
         }
+        if O::ONLY_REPELS && other_links <= best {
+            tally.clear();
+        }
+        let mut least_link = best;
         tally.drain(|community, link| {
-            let joining = objective.joining(sums, &totals[community as usize], link);
+            if O::ONLY_REPELS && link <= least_link {
+                return;
+            }
+            let joining = objective.joining(sums, sums_of(community), link);
             if joining > best {
                 (best, target, target_link) = (joining, community, link);
+                least_link = joining / NEAR_ENOUGH;
             }
         });
         (target != own).then_some(Move { node, target, target_link, own_link })
     }
 
-    /// Makes a proposed move if it still holds, or else the node's best move now.
-    fn confirm(&mut self, proposal: &Move, tally: &mut Tally) -> f64 {
-        if self.flags[proposal.node as usize] & DISTURBED == 0
-            && let Some(gain) = self.make(proposal)
-        {
-            return gain;
-        }
-        self.improve(proposal.node, tally)
-    }
-
-    fn improve(&mut self, node: u32, tally: &mut Tally) -> f64 {
-        self.best_move(node, tally).and_then(|best| self.make(&best)).unwrap_or(0.0)
-    }
-
-    /// Makes a move whose links are up to date, unless it gains nothing.
-    fn make(&mut self, &Move { node, target, target_link, own_link }: &Move) -> Option<f64> {
-        let objective = self.search.objective;
-        let (sums, own) = (&self.sums[node as usize], self.labels[node as usize] as usize);
+    /// What a move whose links are up to date gains, if anything.
+    fn gain(&self, &Move { node, target, target_link, own_link }: &Move) -> Option<f64> {
+        let (objective, sums) = (self.search.objective, &self.sums[node as usize]);
+        let own = &self.communities[self.labels[node as usize] as usize];
         let joining = match target {
-            ALONE if self.sizes[own] == 1 => return None,
+            ALONE if own.size == 1 => return None,
             ALONE => 0.0,
-            _ => objective.joining(sums, &self.totals[target as usize], target_link),
+            _ => objective.joining(sums, &self.communities[target as usize].sums, target_link),
         };
-        let gain = joining - objective.staying(sums, &self.totals[own], own_link);
-        if gain <= self.search.least_gain {
-            return None;
-        }
-        let target = if target == ALONE { self.vacant.pop()? } else { target };
+        let gain = joining - objective.staying(sums, &own.sums, own_link);
+        (gain > self.search.least_gain).then_some(gain)
+    }
 
-        self.sizes[own] -= 1;
-        if self.sizes[own] == 0 {
-            self.totals[own] = O::Sums::default();
-            self.vacant.push(own as u32);
+    /// Makes a move if it gains, and says whether it did.
+    fn make(&mut self, proposal: &Move) -> bool {
+        let Some(gain) = self.gain(proposal) else { return false };
+        let target = match proposal.target {
+            ALONE => self.vacant.pop().expect("a shared community leaves another one vacant"),
+            target => target,
+        };
+
+        let node = proposal.node as usize;
+        let own = std::mem::replace(&mut self.labels[node], target);
+        let left = &mut self.communities[own as usize];
+        if left.size == 1 {
+            // Starting afresh also drops the rounding error and the memory of its sums.
+            *left = Community::default();
+            self.vacant.push(own);
         } else {
-            self.totals[own].remove(sums);
+            left.size -= 1;
+            left.sums.remove(&self.sums[node]);
         }
-        self.sizes[target as usize] += 1;
-        self.totals[target as usize].add(sums);
-        self.labels[node as usize] = target;
-
-        let (labels, flags) = (&*self.labels, &mut self.flags[..]);
-        for &other in self.graph.row(node).0 {
-            let is_outside = labels[other as usize] != target;
-            flags[other as usize] |= DISTURBED | (QUEUED * u8::from(is_outside));
-        }
-        Some(gain)
+        let joined = &mut self.communities[target as usize];
+        joined.size += 1;
+        joined.sums.add(&self.sums[node]);
+        self.moved.push(proposal.node);
+        self.gained += gain;
+        true
     }
 }

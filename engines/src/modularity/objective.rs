@@ -10,6 +10,9 @@ pub trait Objective: Sync {
     /// What is kept of a set of nodes.
     type Sums: Sums;
 
+    /// Whether no affinity is ever positive, so that a join gains at most its edges' weight.
+    const ONLY_REPELS: bool = false;
+
     /// What joining two sets gains, apart from the edges between them.
     fn affinity(&self, first: &Self::Sums, second: &Self::Sums) -> f64;
 
@@ -70,6 +73,8 @@ impl Modularity {
 
 impl Objective for Modularity {
     type Sums = f64;
+
+    const ONLY_REPELS: bool = true;
 
     #[inline]
     fn affinity(&self, first: &f64, second: &f64) -> f64 {

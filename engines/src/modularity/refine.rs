@@ -29,7 +29,7 @@ pub(super) fn refine<O: Objective>(
     for (place, &node) in communities.items.iter().enumerate() {
         places[node as usize] = place as u32;
     }
-    let divide = |id: usize| {
+    let divide = |tally: &mut Tally, id: usize| {
         let members = communities.group(id);
         let first_place = communities.range(id).start as u32;
         let mut order = members.to_vec();
@@ -38,14 +38,14 @@ pub(super) fn refine<O: Objective>(
         for step in order.chunks(NODES_PER_STEP) {
             search.monitor.check()?;
             graph.warm(step);
-            search.tallies.with(sums.len() + 1, |tally| {
-                step.iter().for_each(|&node| parts.attach(node, search.objective, graph, tally));
-            });
+            step.iter().for_each(|&node| parts.attach(node, search.objective, graph, tally));
         }
         Ok(parts.labels)
     };
-    let divided: Vec<Vec<u32>> =
-        (0..communities.count()).into_par_iter().map(divide).collect::<Result<_>>()?;
+    let divided: Vec<Vec<u32>> = (0..communities.count())
+        .into_par_iter()
+        .map_init(|| Tally::new(sums.len()), divide)
+        .collect::<Result<_>>()?;
 
     let (mut parents, mut count) = (places, 0);
     for (id, mut labels) in divided.into_iter().enumerate() {
@@ -97,8 +97,7 @@ impl<'a, S: Sums> Parts<'a, S> {
         if !self.is_alone[member] {
             return;
         }
-        tally.add(graph.row(node), |other| self.labels[rank(other)]);
-        tally.take(outside);
+        tally.add(graph.row(node), outside, |other| self.labels[rank(other)]);
         let (mut best, mut target) = (0.0, None);
         tally.drain(|part, link| {
             let gain = objective.joining(&self.totals[member], &self.totals[part as usize], link);

@@ -6,7 +6,6 @@ use super::level::{Collapsed, Level, connected_parts, group_sums, total_weight};
 use super::moves::Mover;
 use super::objective::Objective;
 use super::refine::refine;
-use super::tally::Tallies;
 use super::{Hierarchy, Options};
 use crate::Adjacency;
 use crate::partition::{compact, members};
@@ -16,14 +15,20 @@ use crate::{Monitor, Progress, Result};
 /// A move must raise the objective by this much, or rounding could make moves cycle.
 const LEAST_GAIN: f64 = 1e-12;
 const MOST_PASSES: usize = 10;
+/// A graph with more neighbour entries takes long enough to be worth stopping early on.
 const LARGE_GRAPH: usize = 1 << 20;
+/// Rounds and passes end once they raise the objective by no more than this.
+const LEAST_ROUND_GAIN_IF_LARGE: f64 = 1e-5;
+const LEAST_PASS_GAIN_IF_LARGE: f64 = 1e-4;
+const LEAST_PASS_GAIN: f64 = 1e-6;
 
 /// What stays the same throughout a search.
 pub(super) struct Search<'a, O> {
     pub objective: &'a O,
     pub refine: bool,
     pub least_gain: f64,
-    pub tallies: Tallies,
+    pub least_round_gain: f64,
+    least_pass_gain: f64,
     pub monitor: &'a dyn Monitor,
     total_weight: f64,
     seed: u64,
@@ -50,15 +55,22 @@ struct Coarser<S> {
 impl<'a, O: Objective> Search<'a, O> {
     pub fn new(
         objective: &'a O,
+        graph: &Adjacency,
         total_weight: f64,
         options: &Options,
         monitor: &'a dyn Monitor,
     ) -> Self {
+        let (least_round_gain, least_pass_gain) = if graph.entry_count() > LARGE_GRAPH {
+            (LEAST_ROUND_GAIN_IF_LARGE, LEAST_PASS_GAIN_IF_LARGE)
+        } else {
+            (0.0, LEAST_PASS_GAIN)
+        };
         Self {
             objective,
             refine: options.refine,
             least_gain: LEAST_GAIN * total_weight,
-            tallies: Tallies::new(),
+            least_round_gain: least_round_gain * total_weight,
+            least_pass_gain: least_pass_gain * total_weight,
             monitor,
             total_weight,
             seed: options.seed,
@@ -70,6 +82,16 @@ impl<'a, O: Objective> Search<'a, O> {
         &self,
         graph: &Adjacency,
         sums: &[O::Sums],
+        labels: Vec<u32>,
+    ) -> Result<Outcome<O::Sums>> {
+        // From outside the thread pool, every batch would have to wake the caller again.
+        rayon::scope(|_| self.run_passes(graph, sums, labels))
+    }
+
+    fn run_passes(
+        &self,
+        graph: &Adjacency,
+        sums: &[O::Sums],
         mut labels: Vec<u32>,
     ) -> Result<Outcome<O::Sums>> {
         let generator = &mut random::stream(self.seed, &[]);
@@ -78,23 +100,23 @@ impl<'a, O: Objective> Search<'a, O> {
         if !self.refine {
             return Ok(outcome);
         }
-        let is_large = graph.entry_count() > LARGE_GRAPH;
-        let worthwhile = self.total_weight * if is_large { 1e-4 } else { 1e-6 };
         for pass in 1..MOST_PASSES {
             let (done, total) = (pass as u64, MOST_PASSES as u64);
             self.monitor.report(Progress { phase: "communities", done, total, loss: None });
             let mut labels = outcome.hierarchy.communities(sums.len());
-            let gain = Mover::new(self, graph, sums, &mut labels).run(generator)?;
-            if is_large && gain <= worthwhile / 10.0 {
+            let mover = Mover::new(self, graph, sums, &mut labels);
+            // What single nodes can still gain is a fair sign of what a whole pass would.
+            if self.least_round_gain > 0.0 && mover.prospect() <= self.least_round_gain {
                 break;
             }
+            mover.run(generator)?;
             let next = self.climb(graph, sums, labels, generator)?;
             let gain = self.objective.value(&next.sums, next.inner)
                 - self.objective.value(&outcome.sums, outcome.inner);
             if gain > 0.0 {
                 outcome = next;
             }
-            if gain <= worthwhile {
+            if gain <= self.least_pass_gain {
                 break;
             }
         }
@@ -154,7 +176,7 @@ impl<'a, O: Objective> Search<'a, O> {
             return Ok(None);
         }
         let groups = members(&parents, count);
-        let graph = Collapsed::new(graph, &parents, &groups, &self.tallies, self.monitor)?;
+        let graph = Collapsed::new(graph, &parents, &groups, self.monitor)?;
         Ok(Some(Coarser {
             graph,
             sums: group_sums(sums, &groups),

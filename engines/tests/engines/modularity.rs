@@ -309,6 +309,7 @@ fn real_graphs_reach_igraphs_modularity() {
         ("bitcoin-otc", 0.5116),
         ("imdb", 0.4931),
         ("dblp", 0.7922),
+        ("web-notredame", 0.9495),
     ];
     for (name, peer) in peers {
         let Some(dataset) = data::load(name) else { return };
