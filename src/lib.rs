@@ -7,6 +7,7 @@ mod call;
 mod context;
 mod database;
 mod error;
+mod files;
 mod options;
 mod procedures;
 mod query;

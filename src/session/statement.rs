@@ -10,6 +10,7 @@ use super::{Shared, definitions};
 use crate::access::Access;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Locate, Result};
+use crate::files;
 use crate::options::{Given, Options};
 use crate::query;
 use crate::rows::Rows;
@@ -45,6 +46,18 @@ pub(super) fn run(
         }
         StatementKind::Drop { object, name, if_exists } => {
             definitions::drop_object(*object, name, *if_exists, access.writer()?)?;
+        }
+        StatementKind::CopyFrom(copy) => {
+            let mut options = options("COPY", files::COPY_FROM_OPTIONS, &copy.options, context)?;
+            let path = path(&copy.file, context)?;
+            let counts =
+                files::copy_from(&copy.table, &path, &mut options, access.writer()?, context);
+            return Ok(Rows::of_batches(
+                Arc::default(),
+                Vec::new(),
+                None,
+                counts.at(copy.file.span)?,
+            ));
         }
         StatementKind::Backup(folder) => {
             let path = context.resolve_path(&*path(folder, context)?);

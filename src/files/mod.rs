@@ -1,0 +1,69 @@
+//! Loads files into tables.
+//!
+//! A format is a [`source::Source`]: named columns, read as batches of typed arrays. Everything
+//! after that is shared. [`plan`] gives each column its place in the table, and [`nodes`] or
+//! [`edges`] appends the batches to the store.
+//!
+//! The types of new columns are guessed from the start of the file, so that most files are read
+//! once. If a later cell does not fit, [`load`] undoes its work, infers the types from the whole
+//! file and starts again.
+
+mod csv;
+mod edges;
+mod ends;
+mod load;
+mod nodes;
+mod plan;
+mod source;
+mod text;
+
+use ballroom_grammar::ast::Name;
+use ballroom_storage::Transaction;
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::options::Options;
+use crate::query::WriteCounts;
+
+/// Every option of `COPY ... FROM`.
+pub(crate) const COPY_FROM_OPTIONS: &[&str] = &[
+    "key",
+    "from",
+    "to",
+    "source",
+    "target",
+    "missing",
+    "valid_at",
+    "valid_from",
+    "valid_to",
+    "header",
+    "delimiter",
+    "quote",
+    "skip",
+    "null",
+    "date_format",
+];
+
+/// Runs `COPY table FROM file`. After an error the caller must undo the statement.
+pub(crate) fn copy_from(
+    table: &Name,
+    path: &str,
+    options: &mut Options,
+    transaction: &mut Transaction,
+    context: &Context,
+) -> Result<WriteCounts> {
+    let format = csv::Format::from_options(options)?;
+    let open = |clues: &source::Clues| csv::CsvFile::open(path, format, clues, context);
+    load::load(table, open, options, transaction, context)
+}
+
+/// `1 row`, or `2 rows`.
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A cell as a message shows it: quoted, on one line, and cut short if it is long.
+fn shown(text: &str) -> String {
+    let start = &text[..text.floor_char_boundary(60)];
+    format!("'{}{}'", start.escape_debug(), if start.len() < text.len() { "..." } else { "" })
+}
