@@ -24,3 +24,15 @@ pub enum Error {
     #[error(transparent)]
     Tensor(#[from] candle_core::Error),
 }
+
+/// Fails unless the option `name` lies in `range`.
+pub(crate) fn within<T>(name: &str, value: T, range: std::ops::RangeInclusive<T>) -> Result<()>
+where
+    T: PartialOrd + std::fmt::Display,
+{
+    if range.contains(&value) {
+        return Ok(());
+    }
+    let (least, most) = range.into_inner();
+    Err(Error::Input(format!("`{name}` must be between {least} and {most}, not {value}")))
+}

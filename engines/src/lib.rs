@@ -4,12 +4,15 @@
 
 mod adjacency;
 mod archive;
+pub mod csadw;
 mod error;
 pub mod features;
 mod graph;
-pub mod linalg;
 mod grouped;
 pub mod kmeans;
+pub mod linalg;
+pub mod links;
+pub mod logistic;
 mod matrix;
 pub mod metrics;
 pub mod mixture;
@@ -18,6 +21,7 @@ mod monitor;
 mod partition;
 mod points;
 pub mod random;
+pub mod skipgram;
 pub mod walks;
 
 pub use adjacency::Adjacency;

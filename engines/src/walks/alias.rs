@@ -14,6 +14,13 @@ pub(crate) struct Alias {
 }
 
 impl Alias {
+    /// A new table for `weights`.
+    pub fn table(weights: &[f32]) -> Vec<Self> {
+        let mut table = vec![Self::default(); weights.len()];
+        Self::fill(&mut table, weights);
+        table
+    }
+
     /// Fills `table` so that draws follow `weights`, or are uniform if those are all 0.
     pub fn fill(table: &mut [Self], weights: &[f32]) {
         for (other, slot) in (0..).zip(&mut *table) {

@@ -6,12 +6,14 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::Alias;
+use crate::error::within;
 use crate::grouped::Grouped;
 use crate::random::Generator;
-use crate::{Adjacency, Error, Result};
+use crate::{Adjacency, Result};
 
 /// Beyond these, rejection would need too many draws for one step.
 const BIASES: RangeInclusive<f32> = 0.01..=100.0;
+const WALKS_AT_ONCE: usize = 32;
 
 /// Walks that weigh a step by `1/p` if it goes back, by 1 if it stays beside the node that the
 /// walk came from, and by `1/q` otherwise, times the weight of its edge.
@@ -29,33 +31,44 @@ pub struct Node2Vec<'a> {
 impl<'a> Node2Vec<'a> {
     /// Prepares walks. Fails unless `p` and `q` lie between 0.01 and 100.
     pub fn new(adjacency: &'a Adjacency, p: f32, q: f32) -> Result<Self> {
-        for (name, bias) in [("p", p), ("q", q)] {
-            if !BIASES.contains(&bias) {
-                let (least, most) = BIASES.into_inner();
-                let message = format!("`{name}` must be between {least} and {most}, not {bias}");
-                return Err(Error::Input(message));
-            }
-        }
+        within("p", p, BIASES)?;
+        within("q", q, BIASES)?;
         let least = p.min(q).min(1.0);
         let acceptance = (p != 1.0 || q != 1.0).then_some([least / p, least, least / q]);
         let tables = adjacency.is_weighted().then(|| alias_tables(adjacency));
         Ok(Self { adjacency, tables, acceptance })
     }
 
+    /// The graph that is walked.
+    pub fn adjacency(&self) -> &'a Adjacency {
+        self.adjacency
+    }
+
     /// Fills `walk` with `start` and the steps from it. A node with no neighbour repeats itself.
     pub fn walk(&self, start: u32, generator: &mut Generator, walk: &mut [u32]) {
-        walk.fill(start);
-        if self.adjacency.degree(start) == 0 {
-            return;
-        }
-        for at in 1..walk.len() {
-            let node = walk[at - 1];
-            walk[at] = match self.acceptance {
-                Some(acceptance) if at > 1 && self.adjacency.degree(node) > 1 => {
-                    self.biased_step(walk[at - 2], node, acceptance, generator)
+        self.walks(&[start], generator, walk);
+    }
+
+    /// Fills `walks` with one walk from each start, all of one length.
+    ///
+    /// On a large graph this beats walking one at a time: several walks advance in turn, so that
+    /// their cache misses overlap.
+    pub fn walks(&self, starts: &[u32], generator: &mut Generator, walks: &mut [u32]) {
+        let Some(length @ 1..) = walks.len().checked_div(starts.len()) else { return };
+        walks.chunks_exact_mut(length).zip(starts).for_each(|(walk, &start)| walk[0] = start);
+        for walks in walks[..length * starts.len()].chunks_mut(length * WALKS_AT_ONCE) {
+            for at in 1..length {
+                for walk in walks.chunks_exact_mut(length) {
+                    let node = walk[at - 1];
+                    walk[at] = match (self.adjacency.degree(node), self.acceptance) {
+                        (0, _) => node,
+                        (2.., Some(acceptance)) if at > 1 => {
+                            self.biased_step(walk[at - 2], node, acceptance, generator)
+                        }
+                        _ => self.step(node, generator),
+                    };
                 }
-                _ => self.step(node, generator),
-            };
+            }
         }
     }
 

@@ -36,8 +36,7 @@ fn alias_draws_follow_the_weights() {
     for size in 1..30 {
         let weight = |_| (generator.random_range(0..6) as f32).powi(3);
         let weights: Vec<f32> = (0..size).map(weight).collect();
-        let mut table = vec![Alias::default(); size];
-        Alias::fill(&mut table, &weights);
+        let table = Alias::table(&weights);
         let expected = if weights.iter().all(|&w| w == 0.0) { vec![1.0; size] } else { weights };
         assert_follows(&expected, |generator| Some(Alias::draw(&table, generator) as u32));
     }

@@ -2,6 +2,7 @@
 
 mod clustering;
 mod data;
+mod links;
 mod metrics;
 mod modularity;
 
