@@ -63,6 +63,18 @@ pub fn axpy<S: Simd>(simd: S, out: &mut [f32], scale: f32, x: &[f32]) {
     }
 }
 
+/// Asks for `values` to be brought into the cache, ahead of their use.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables, reason = "only an intrinsic of x86 gives this hint")]
+pub(crate) fn prefetch(values: &[f32]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in values.chunks(16) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has the instruction, and it changes no memory.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) };
+    }
+}
+
 /// eˣ to within 4 parts in a million, in a form that the compiler vectorises.
 ///
 /// It stays at e⁻⁶⁰ below that, which keeps products clear of the slow subnormal numbers.

@@ -5,7 +5,7 @@ use crate::{Error, Matrix, Result, random};
 use rand::RngExt;
 
 /// The directions in which the rows of a matrix vary most.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Components {
     /// The mean row.
     pub mean: Vec<f32>,

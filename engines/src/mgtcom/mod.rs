@@ -1,0 +1,24 @@
+//! MGTCOM (Dmitriev, Chekol and Wang, 2022): embeddings of typed, timed graphs with features.
+//!
+//! A [heterogeneous graph transformer](crate::hgt) is trained so that each node lies closer to its
+//! contexts than to random nodes. The contexts of the topology task are node2vec walks, and those
+//! of the time task are ballroom walks. With both tasks, each sees the embedding through a gate.
+//!
+//! It departs from the paper in two ways. The input is the [propagated](crate::propagate)
+//! features, so that training starts from a good embedding. And closeness is the cosine, so that
+//! the margin cannot be met by scaling up, and the vectors have length 1.
+
+mod contexts;
+mod gate;
+mod input;
+mod margin;
+mod model;
+mod network;
+mod options;
+#[cfg(test)]
+mod tests;
+mod training;
+
+pub use model::Model;
+pub use options::{Options, Tasks};
+pub use training::{Trained, train};

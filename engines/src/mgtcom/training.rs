@@ -1,0 +1,177 @@
+//! The training loop.
+//!
+//! A step embeds the whole graph and scores a batch of queries: the contexts and random nodes of a
+//! batch reach most of a graph of moderate size anyway.
+
+use candle_core::{DType, Device, Tensor, Var};
+use candle_nn::{AdamW, Optimizer, ParamsAdamW};
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use super::contexts::Sampler;
+use super::gate::Gate;
+use super::input::Inputs;
+use super::margin::MarginLoss;
+use super::network::Network;
+use super::{Model, Options};
+use crate::features::Features;
+use crate::hgt::operation::Fused;
+use crate::propagate::{self, Propagation};
+use crate::random::{self, Generator};
+use crate::walks::{Ballroom, Node2Vec, Temporal};
+use crate::{Adjacency, Error, Graph, Matrix, Monitor, Progress, Result};
+
+/// The most queries in a step.
+const BATCH: usize = 16_384;
+/// Left to itself, training stops after this many steps, or sooner if the mean loss of the last
+/// `WINDOW` steps is less than `LEAST_GAIN` below that of the ones before.
+const MOST_STEPS: usize = 150;
+const WINDOW: usize = 10;
+const LEAST_GAIN: f32 = 0.02;
+
+/// The result of [`train`].
+#[derive(Clone, Debug)]
+pub struct Trained {
+    /// A row per node.
+    pub embedding: Matrix,
+    /// What embeds other graphs in the same space.
+    pub model: Model,
+    /// The number of epochs that were begun.
+    pub epochs: usize,
+    /// The loss of the last step, or 0 if there was nothing to learn.
+    pub loss: f32,
+}
+
+/// Trains a model on a graph and embeds every node.
+pub fn train(
+    graph: &Graph,
+    features: Option<&Features>,
+    options: &Options,
+    monitor: &dyn Monitor,
+) -> Result<Trained> {
+    options.validate()?;
+    let adjacency = Adjacency::new(graph);
+    let temporal = options.tasks.time.then(|| Temporal::new(graph)).filter(Temporal::has_time);
+    let tasks = tasks(&adjacency, temporal.as_ref(), options)?;
+    let Options { dim, rounds, seed, layers, heads, .. } = *options;
+    let (propagation, propagated) =
+        Propagation::fit(&adjacency, features, &propagate::Options { dim, rounds, seed }, monitor)?;
+
+    // Only this thread draws from it: parallel work gets seeds of its own.
+    let mut generator = random::stream(seed, &[]);
+    let inputs = Inputs::new(graph, features, propagated);
+    let network = Network::new(graph, inputs, layers, heads, &mut generator)?;
+    let (epochs, loss) = Trainer::new(&network, tasks, options, generator)?.run(monitor)?;
+    let embedding = network.embed(monitor)?;
+    if !embedding.values.iter().all(|value| value.is_finite()) {
+        return Err(diverged());
+    }
+    Ok(Trained {
+        embedding,
+        model: Model::new(graph, propagation, &network, options)?,
+        epochs,
+        loss,
+    })
+}
+
+/// The sampler and the weight of each task that the graph has anything to teach about.
+fn tasks<'a>(
+    adjacency: &'a Adjacency,
+    temporal: Option<&'a Temporal>,
+    options: &Options,
+) -> Result<Vec<(Sampler<'a>, f32)>> {
+    let mut tasks = Vec::new();
+    let node2vec = Node2Vec::new(adjacency, options.p as f32, options.q as f32)?;
+    if options.tasks.topology && adjacency.entry_count() > 0 {
+        tasks.push((Sampler::Topology(node2vec), options.topology_weight));
+    }
+    if let Some(temporal) = temporal {
+        let window = options.window.unwrap_or_else(|| temporal.default_window());
+        tasks.push((Sampler::Time(Ballroom::new(temporal, window)), options.time_weight));
+    } else if !options.tasks.topology && adjacency.node_count() > 0 {
+        return Err(Error::Input("the only task is 'time', but no node or edge has a time".into()));
+    }
+    Ok(tasks)
+}
+
+fn diverged() -> Error {
+    Error::Input("training diverged: try a lower `learning_rate`".into())
+}
+
+struct Trainer<'a> {
+    network: &'a Network,
+    tasks: Vec<(Sampler<'a>, f32)>,
+    /// One per task, or none if there is a single task.
+    gates: Vec<Var>,
+    optimizer: AdamW,
+    options: &'a Options,
+    generator: Generator,
+}
+
+impl<'a> Trainer<'a> {
+    fn new(
+        network: &'a Network,
+        tasks: Vec<(Sampler<'a>, f32)>,
+        options: &'a Options,
+        generator: Generator,
+    ) -> Result<Self> {
+        let gate = |_| Var::zeros((options.dim + 1, options.dim), DType::F32, &Device::Cpu);
+        let gates = (0..if tasks.len() > 1 { tasks.len() } else { 0 }).map(gate);
+        let gates = gates.collect::<candle_core::Result<Vec<_>>>()?;
+        let weights = network.weights().into_iter().map(|(_, variable)| variable);
+        let variables = weights.chain([&network.learned]).chain(&gates).cloned().collect();
+        let settings =
+            ParamsAdamW { lr: options.learning_rate, weight_decay: 0.0, ..Default::default() };
+        let optimizer = AdamW::new(variables, settings)?;
+        Ok(Self { network, tasks, gates, optimizer, options, generator })
+    }
+
+    /// Returns the number of epochs and the last loss.
+    fn run(mut self, monitor: &dyn Monitor) -> Result<(usize, f32)> {
+        if self.tasks.is_empty() {
+            return Ok((0, 0.0));
+        }
+        let mut queries: Vec<u32> = (0..self.network.inputs.propagated.rows as u32).collect();
+        let batches = queries.len().div_ceil(BATCH);
+        let most_steps = self.options.epochs.map_or(MOST_STEPS, |epochs| epochs * batches);
+        let mut losses = Vec::new();
+        while losses.len() < most_steps && (self.options.epochs.is_some() || !has_settled(&losses))
+        {
+            let batch = losses.len() % batches;
+            if batch == 0 {
+                queries.shuffle(&mut self.generator);
+            }
+            let [start, end] = [batch, batch + 1].map(|batch| batch * queries.len() / batches);
+            let loss = self.step(&queries[start..end], monitor)?;
+            losses.push(loss);
+            let (done, total) = (losses.len() as u64, most_steps as u64);
+            monitor.report(Progress { phase: "training", done, total, loss: Some(loss) });
+        }
+        Ok((losses.len().div_ceil(batches), losses.last().copied().unwrap_or(0.0)))
+    }
+
+    fn step(&mut self, queries: &[u32], monitor: &dyn Monitor) -> Result<f32> {
+        let embedding = self.network.forward(Some(self.generator.random()), monitor)?;
+        let (nodes, width) = embedding.dims2()?;
+        let margin = Tensor::new(self.options.margin, &Device::Cpu)?;
+        let mut total = Tensor::new(0f32, &Device::Cpu)?;
+        for (index, (sampler, weight)) in self.tasks.iter().enumerate() {
+            let view = match self.gates.get(index) {
+                Some(gate) => Gate { width }.apply(&embedding, gate)?,
+                None => embedding.clone(),
+            };
+            let contexts =
+                sampler.draw(queries, nodes as u32, self.options, self.generator.random());
+            let loss = MarginLoss { contexts, width }.apply(&view, &margin)?;
+            total = (total + loss * f64::from(*weight))?;
+        }
+        monitor.check()?;
+        self.optimizer.backward_step(&total)?;
+        Some(total.to_scalar::<f32>()?).filter(|loss| loss.is_finite()).ok_or_else(diverged)
+    }
+}
+
+fn has_settled(losses: &[f32]) -> bool {
+    let mut windows = losses.rchunks_exact(WINDOW).map(|window| window.iter().sum::<f32>());
+    matches!((windows.next(), windows.next()), (Some(last), Some(before)) if last >= before * (1.0 - LEAST_GAIN))
+}
