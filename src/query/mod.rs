@@ -2,6 +2,8 @@
 #![allow(unused_variables, dead_code)]
 
 mod counts;
+#[allow(unused_imports)]
+pub(crate) mod functions;
 
 use std::sync::Arc;
 

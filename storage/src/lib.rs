@@ -17,6 +17,7 @@ pub use catalog::{
     Catalog, ColumnInfo, EdgeSet, EdgeTable, IndexInfo, NodeTable, ResultInfo, Schema,
     SubgraphInfo, TableDefinition, TableKind, Validity,
 };
+pub use display::offset_text;
 pub use error::{Error, Result};
 pub use ids::{ColumnId, EdgeId, EdgeSetId, NodeId, NodeTableId};
 pub use time::{
