@@ -236,12 +236,23 @@ impl Block {
             let range = rows.range(row);
             let entries = &mut rows.items[range];
             entries.sort_unstable();
-            for run in entries.chunk_by(|a, b| a.neighbour() == b.neighbour()) {
-                block.push(node as u32, run[0].neighbour(), E::merge(run));
-            }
+            block.push_row(node as u32, entries);
             block.ends.push(block.neighbours.len());
         }
         block
+    }
+
+    fn push_row<E: Entry>(&mut self, node: u32, sorted: &[E]) {
+        // Most rows need no merging, which a pass without branches finds out.
+        let is_odd = |&entry: &E| (entry.neighbour() == node) | (E::merge(&[entry]) != 1.0);
+        let pairs = sorted.iter().zip(sorted.iter().skip(1));
+        let has_repeat = pairs.fold(false, |any, (a, b)| any | (a == b));
+        if !sorted.iter().fold(has_repeat, |any, entry| any | is_odd(entry)) {
+            return self.neighbours.extend(sorted.iter().map(|entry| entry.neighbour()));
+        }
+        for run in sorted.chunk_by(|a, b| a.neighbour() == b.neighbour()) {
+            self.push(node, run[0].neighbour(), E::merge(run));
+        }
     }
 
     #[inline]

@@ -1,10 +1,10 @@
 //! DeepWalk that prefers edges between similar nodes (Berahmand et al., 2021).
 //!
 //! An edge's weight is multiplied by `λ · attribute similarity + (1 - λ) · structural similarity`.
-//! The structural one is the Jaccard index of the ends' *covers*, the nodes within two hops of
-//! each. Beside a hub a cover is much of the graph, so the index is estimated by MinHash: the least
-//! hash in a cover is the least of the neighbours' least, which takes one pass over the edges for
-//! each hop, whatever the degrees.
+//! The structural one is the Jaccard index of the ends' *covers*, the nodes within a hop or two
+//! of each. Beside a hub a cover is much of the graph, so the index is estimated by MinHash: the
+//! least hash in a cover is the least of the neighbours' least, which takes one pass over the edges
+//! for each hop, whatever the degrees.
 
 use std::cmp::Ordering;
 
@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use crate::error::within;
 use crate::features::Features;
 use crate::grouped::Grouped;
+use crate::linalg::vectorized;
 use crate::skipgram::{self, SkipGram};
 use crate::walks::Node2Vec;
 use crate::{Adjacency, Graph, Monitor, Progress, Result, SparseMatrix, random};
@@ -23,14 +24,17 @@ const HASHES_PER_ROUND: usize = 32;
 /// With 128 hashes in all, the standard error is at most 0.045.
 const ROUNDS: usize = 4;
 
-type Sketch = [u32; HASHES_PER_ROUND];
+/// The least of each hash over a cover, in whole cache lines.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Sketch([u32; HASHES_PER_ROUND]);
 
 /// How edges are weighed and vectors trained.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {
     /// λ, the share of attributes in the similarity, if there are any.
     pub attribute_weight: f32,
-    /// The hops that a cover spans.
+    /// The hops that a cover spans. At 2, all neighbours of a hub look alike, and walks crowd onto it.
     pub depth: usize,
     /// Whether attributes are compared as sets, if none is negative, and not by their cosine.
     pub jaccard: bool,
@@ -40,14 +44,14 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { attribute_weight: 0.5, depth: 2, jaccard: false, training: Default::default() }
+        Self { attribute_weight: 0.5, depth: 1, jaccard: false, training: Default::default() }
     }
 }
 
 impl Options {
     /// The published method.
     pub fn paper() -> Self {
-        Self { jaccard: true, training: skipgram::Options::paper(), ..Self::default() }
+        Self { depth: 2, jaccard: true, training: skipgram::Options::paper(), ..Self::default() }
     }
 }
 
@@ -110,8 +114,9 @@ fn structural_similarity(
             total: ROUNDS as u64,
             loss: None,
         });
-        let hashes =
-            |node| random::stream(!options.training.seed, &[round, u64::from(node)]).random();
+        let hashes = |node| {
+            Sketch(random::stream(!options.training.seed, &[round, u64::from(node)]).random())
+        };
         let mut sketches: Vec<Sketch> = nodes.clone().into_par_iter().map(hashes).collect();
         for _ in 0..options.depth {
             monitor.check()?;
@@ -119,11 +124,14 @@ fn structural_similarity(
                 nodes.clone().into_par_iter().map(|v| widen(adjacency, &sketches, v)).collect();
         }
         shares.groups_mut().into_par_iter().zip(nodes.clone()).for_each(|(shares, node)| {
-            for (share, &other) in shares.iter_mut().zip(adjacency.neighbours(node)) {
-                let hashes = sketches[node as usize].iter().zip(&sketches[other as usize]);
-                *share +=
-                    share_of_a_match * hashes.map(|(a, b)| u32::from(a == b)).sum::<u32>() as f32;
-            }
+            let own = sketches[node as usize].0;
+            vectorized!(|_| {
+                for (share, &other) in shares.iter_mut().zip(adjacency.neighbours(node)) {
+                    let hashes = own.iter().zip(&sketches[other as usize].0);
+                    let matches: u32 = hashes.map(|(a, b)| u32::from(a == b)).sum();
+                    *share += share_of_a_match * matches as f32;
+                }
+            });
         });
     }
     Ok(shares)
@@ -131,9 +139,14 @@ fn structural_similarity(
 
 /// The sketch of the union of a node's cover and its neighbours'.
 fn widen(adjacency: &Adjacency, sketches: &[Sketch], node: u32) -> Sketch {
-    adjacency.neighbours(node).iter().fold(sketches[node as usize], |least, &other| {
-        let other = &sketches[other as usize];
-        std::array::from_fn(|at| least[at].min(other[at]))
+    vectorized!(|_| {
+        let mut least = sketches[node as usize];
+        for &other in adjacency.neighbours(node) {
+            for (least, &hash) in least.0.iter_mut().zip(&sketches[other as usize].0) {
+                *least = hash.min(*least);
+            }
+        }
+        least
     })
 }
 

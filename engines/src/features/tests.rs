@@ -75,7 +75,8 @@ fn a_name_and_kind_share_columns_across_types_and_no_property_dominates() {
     assert_eq!(features.present, [true, false, true, true]);
     assert!((dot(&features, 0, 2) - 0.5f32.sqrt()).abs() < 1e-6);
     assert!((dot(&features, 2, 2) - 1.0).abs() < 1e-6);
-    assert_eq!(encode(&[2, 2], &[columns.clone(), columns].concat()).unwrap().present.len(), 4);
+    let named_twice = encode(&[2, 2], &[columns.clone(), columns].concat()).unwrap();
+    assert_eq!(named_twice.values.indices, features.values.indices);
 }
 
 #[test]

@@ -64,7 +64,11 @@ impl<S: Simd> Rows<'_, S> {
         let (mut pool, mut served) = ([0; POOL], POOL_LIFE);
         for cell in samples {
             for pairs in cell.attracted.chunks(GROUP) {
-                self.step(pairs.iter().copied(), 1.0);
+                self.attract(pairs);
+            }
+            // A loop of its own also fetches these rows together, and not one miss at a time.
+            for &(centre, _) in &cell.repelled {
+                shorten(self.simd, row(self.centres, centre, self.stride));
             }
             for &(centre, contexts) in &cell.repelled {
                 let mut owed = contexts as usize * self.descent.negatives;
@@ -76,10 +80,9 @@ impl<S: Simd> Rows<'_, S> {
                     }
                     let unused = &pool[served % POOL..];
                     let negatives = &unused[..unused.len().min(owed).min(GROUP)];
-                    self.step(negatives.iter().map(|&negative| (centre, negative)), 0.0);
+                    self.repel(centre, negatives);
                     (owed, served) = (owed - negatives.len(), served + negatives.len());
                 }
-                shorten(self.simd, row(self.centres, centre, self.stride));
             }
         }
     }
@@ -93,27 +96,57 @@ impl<S: Simd> Rows<'_, S> {
         }
     }
 
-    /// One step for each of at most [`GROUP`] pairs, toward `σ(z·y) = label`.
     #[inline(always)]
-    fn step(&mut self, pairs: impl Iterator<Item = (u32, u32)> + Clone, label: f32) {
-        let simd = self.simd;
-        let mut errors = [0.0; GROUP];
-        for (error, pair) in errors.iter_mut().zip(pairs.clone()) {
-            let (z, y) = self.pair(pair);
-            *error = dot(simd, z, y);
-        }
-        for error in &mut errors {
-            *error = label - 1.0 / (1.0 + exp(-error.max(-30.0)));
-        }
-        for (&error, pair) in errors.iter().zip(pairs) {
-            let z_step = simd.splat_f32s(error * self.descent.rate);
-            let y_step = simd.splat_f32s(error * self.descent.context_rate);
+    fn attract(&mut self, pairs: &[(u32, u32)]) {
+        let (simd, (z_steps, y_steps)) = (self.simd, self.steps(pairs.iter().copied(), 1.0));
+        for ((&pair, &z_step), &y_step) in pairs.iter().zip(&z_steps).zip(&y_steps) {
+            let (z_step, y_step) = (simd.splat_f32s(z_step), simd.splat_f32s(y_step));
             let (z, y) = self.pair(pair);
             for (z, y) in S::as_mut_simd_f32s(z).0.iter_mut().zip(S::as_mut_simd_f32s(y).0) {
                 (*z, *y) =
                     (simd.mul_add_e_f32s(z_step, *y, *z), simd.mul_add_e_f32s(y_step, *z, *y));
             }
         }
+    }
+
+    /// Goes through the centre a register at a time, so that no step waits for the last one's store.
+    #[inline(always)]
+    fn repel(&mut self, centre: u32, negatives: &[u32]) {
+        let pairs = negatives.iter().map(|&negative| (centre, negative));
+        let (simd, (z_steps, y_steps)) = (self.simd, self.steps(pairs, 0.0));
+        let z = S::as_mut_simd_f32s(row(self.centres, centre, self.stride)).0;
+        let (contexts, width) = (S::as_mut_simd_f32s(self.contexts).0, z.len());
+        for (at, z) in z.iter_mut().enumerate() {
+            let (before, mut after) = (*z, *z);
+            for ((&negative, &z_step), &y_step) in negatives.iter().zip(&z_steps).zip(&y_steps) {
+                let y = &mut contexts[negative as usize * width + at];
+                after = simd.mul_add_e_f32s(simd.splat_f32s(z_step), *y, after);
+                *y = simd.mul_add_e_f32s(simd.splat_f32s(y_step), before, *y);
+            }
+            *z = after;
+        }
+    }
+
+    /// How far z and y move toward `σ(z·y) = label`, for each of at most [`GROUP`] pairs.
+    #[inline(always)]
+    fn steps(
+        &mut self,
+        pairs: impl Iterator<Item = (u32, u32)>,
+        label: f32,
+    ) -> ([f32; GROUP], [f32; GROUP]) {
+        let (simd, mut scores) = (self.simd, [0.0; GROUP]);
+        for (score, pair) in scores.iter_mut().zip(pairs) {
+            let (z, y) = self.pair(pair);
+            *score = dot(simd, z, y);
+        }
+        let (mut z_steps, mut y_steps) = ([0.0; GROUP], [0.0; GROUP]);
+        for at in 0..GROUP {
+            // The floor keeps the steps clear of the slow subnormal numbers.
+            let error = label - 1.0 / (1.0 + exp(-scores[at].max(-30.0)));
+            z_steps[at] = error * self.descent.rate;
+            y_steps[at] = error * self.descent.context_rate;
+        }
+        (z_steps, y_steps)
     }
 
     #[inline(always)]
