@@ -40,12 +40,21 @@ fn nodes_end_up_nearest_to_their_own_clique_at_any_thread_count() {
 #[test]
 fn scores_reach_the_optimum_of_the_loss() {
     let graph = Graph::from_pairs(20, (0..20).flat_map(|a| (0..a).map(move |b| (a, b))));
-    let options = Options { window: 1, walk_length: 400, walks_per_node: 40, ..Options::default() };
+    let options = Options {
+        window: 1,
+        walk_length: 400,
+        walks_per_node: 100,
+        learning_rate: 0.005,
+        ..Options::default()
+    };
     let model = node2vec(&graph, 1.0, 1.0, &options, &Unwatched).unwrap();
-    for (centre, context) in graph.edges[0].sources.iter().zip(&graph.edges[0].targets) {
-        let score = dot(model.centres.row(*centre), model.contexts.row(*context));
-        assert!((score - (20.0f32 / 19.0 / 5.0).ln()).abs() < 0.3, "{score}");
-    }
+    let error = |(&centre, &context)| {
+        dot(model.centres.row(centre), model.contexts.row(context)) - (20.0f32 / 19.0 / 5.0).ln()
+    };
+    let errors: Vec<f32> =
+        graph.edges[0].sources.iter().zip(&graph.edges[0].targets).map(error).collect();
+    let bias = errors.iter().sum::<f32>() / errors.len() as f32;
+    assert!(bias.abs() < 0.05 && errors.iter().all(|error| error.abs() < 0.3), "{errors:?}");
 }
 
 #[test]
