@@ -123,9 +123,10 @@ impl Schema {
         self.column_by_id(self.validity?.start()).map(|column| &column.column_type)
     }
 
-    /// Whether a column has a secondary index.
+    /// Whether a column has a secondary index, or is ordered by the time index.
     pub fn is_indexed(&self, column: ColumnId) -> bool {
         self.indexes.iter().any(|index| index.column == column)
+            || self.validity.is_some_and(|validity| validity.start() == column)
     }
 }
 

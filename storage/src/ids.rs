@@ -46,3 +46,6 @@ pub struct EdgeId {
     /// The edge's row in that set.
     pub row: u32,
 }
+
+/// Stands for a key that was not found. No table has this row.
+pub const NO_ROW: u32 = u32::MAX;

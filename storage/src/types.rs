@@ -78,8 +78,8 @@ impl ColumnType {
         })
     }
 
-    /// [`Self::coerce`] for every row. The error is an [`Error::Row`].
-    pub(crate) fn coerce_array(&self, name: &str, array: Array) -> Result<Array> {
+    /// [`Self::coerce`] for every row. The error is an [`Error::Row`], counted from `first`.
+    pub(crate) fn coerce_array(&self, name: &str, array: Array, first: usize) -> Result<Array> {
         let Array { data, valid } = array;
         let data = match (self, data) {
             (Self::Float, Data::Int(ints)) => {
@@ -95,7 +95,7 @@ impl ColumnType {
         }
         let mut coerced = Array::new(self);
         for (index, value) in array.iter().enumerate() {
-            coerced.push(self.coerce(name, value).map_err(|error| error.in_row(index))?);
+            coerced.push(self.coerce(name, value).map_err(|error| error.in_row(first + index))?);
         }
         Ok(coerced)
     }

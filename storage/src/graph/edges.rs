@@ -1,0 +1,293 @@
+//! An edge set: records with their ends, and adjacency in both directions.
+
+use std::ops::{Deref, Range};
+
+use imbl::{OrdSet, Vector};
+
+use super::csr::{EdgeRun, Entry};
+use super::sieve::Sieve;
+use super::state::Visitor;
+use super::{ColumnRun, Direction, Owner, Part, Records, join};
+use crate::catalog::EdgeSet;
+use crate::error::{Error, Result};
+use crate::format::{Run, Stack};
+use crate::ids::ColumnId;
+use crate::value::Value;
+
+/// The edges of one set. It dereferences to its [`Records`], whose schema names the edge type.
+#[derive(Clone)]
+pub struct Edges {
+    set: EdgeSet,
+    pub(super) records: Records,
+    /// Their rows ascend and never overlap. They may hold deleted edges.
+    runs: Stack<EdgeRun>,
+    recent: Recent,
+}
+
+/// The edges that no run has yet: the last rows of the set.
+#[derive(Clone, Default)]
+struct Recent {
+    ends: Vector<(u32, u32)>,
+    /// The live ones, in each direction.
+    lists: [OrdSet<Entry>; 2],
+    nodes: [Sieve; 2],
+}
+
+impl Recent {
+    #[inline]
+    fn at(&self, node: u32, way: Direction) -> Option<impl Iterator<Item = &Entry>> {
+        let list =
+            || self.lists[way as usize].range(Entry::new(node, 0, 0)..=Entry::new(node, !0, !0));
+        self.nodes[way as usize].may_contain(node).then(list)
+    }
+}
+
+/// An edge's entry in each direction.
+fn entries(source: u32, target: u32, row: u32) -> [Entry; 2] {
+    [Entry::new(source, target, row), Entry::new(target, source, row)]
+}
+
+impl Deref for Edges {
+    type Target = Records;
+
+    fn deref(&self) -> &Records {
+        &self.records
+    }
+}
+
+impl Edges {
+    /// The set's id and end tables.
+    pub fn set(&self) -> EdgeSet {
+        self.set
+    }
+
+    fn first_recent(&self) -> u32 {
+        self.bound - self.recent.ends.len() as u32
+    }
+
+    fn may_list_deleted(&self) -> bool {
+        self.deleted.len() > self.purged
+    }
+
+    /// The number of live edges at a node.
+    pub fn degree(&self, node: u32, direction: Direction) -> Result<u32> {
+        let mut degree = self.recent.at(node, direction).map_or(0, Iterator::count);
+        for Run { piece, layout } in self.runs.iter() {
+            let entries = layout.entries(piece, node, direction)?;
+            degree += entries.len();
+            if self.may_list_deleted() {
+                let mut rows = Vec::new();
+                layout.read_rows(piece, entries, direction, &mut rows)?;
+                degree -= rows.into_iter().filter(|&row| self.deleted.contains(row)).count();
+            }
+        }
+        Ok(degree as u32)
+    }
+
+    /// Appends the far end of each live edge at a node to `nodes`, in ascending order.
+    pub fn neighbours(&self, node: u32, direction: Direction, nodes: &mut Vec<u32>) -> Result<()> {
+        if self.may_list_deleted() {
+            return self.incident(node, direction, nodes, &mut Vec::new());
+        }
+        let start = nodes.len();
+        if self.read_lists(node, direction, nodes, None)? > 1 {
+            nodes[start..].sort();
+        }
+        Ok(())
+    }
+
+    /// [`Self::neighbours`], and the row of each edge to `edges`. Parallel edges come by row.
+    pub fn incident(
+        &self,
+        node: u32,
+        direction: Direction,
+        nodes: &mut Vec<u32>,
+        edges: &mut Vec<u32>,
+    ) -> Result<()> {
+        let (first_node, first_edge) = (nodes.len(), edges.len());
+        let lists = self.read_lists(node, direction, nodes, Some(edges))?;
+        let is_dead = |row: &u32| self.deleted.contains(*row);
+        if lists > 1 || self.may_list_deleted() && edges[first_edge..].iter().any(is_dead) {
+            let entries = nodes.drain(first_node..).zip(edges.drain(first_edge..));
+            let mut entries: Vec<_> = entries.filter(|(_, row)| !is_dead(row)).collect();
+            entries.sort();
+            nodes.extend(entries.iter().map(|entry| entry.0));
+            edges.extend(entries.iter().map(|entry| entry.1));
+        }
+        Ok(())
+    }
+
+    /// Appends a node's sorted lists one after another, and gives their number.
+    #[inline]
+    fn read_lists(
+        &self,
+        node: u32,
+        way: Direction,
+        nodes: &mut Vec<u32>,
+        mut edges: Option<&mut Vec<u32>>,
+    ) -> Result<usize> {
+        let mut lists = 0;
+        for Run { piece, layout } in self.runs.iter() {
+            let entries = layout.entries(piece, node, way)?;
+            lists += usize::from(!entries.is_empty());
+            layout.read_neighbours(piece, entries.clone(), way, nodes)?;
+            if let Some(edges) = &mut edges {
+                layout.read_rows(piece, entries, way, edges)?;
+            }
+        }
+        let Some(recent) = self.recent.at(node, way) else { return Ok(lists) };
+        let sealed = nodes.len();
+        for entry in recent {
+            nodes.push(entry.neighbour());
+            if let Some(edges) = &mut edges {
+                edges.push(entry.edge());
+            }
+        }
+        Ok(lists + usize::from(nodes.len() > sealed))
+    }
+
+    /// Appends the source and target of each live edge in a range: the rows of
+    /// [`Records::live_in`].
+    pub fn scan_ends(
+        &self,
+        rows: Range<u32>,
+        sources: &mut Vec<u32>,
+        targets: &mut Vec<u32>,
+    ) -> Result<()> {
+        for Run { piece, layout } in self.runs.iter() {
+            let positions = layout.rows.positions(piece, rows.clone())?;
+            let held = match self.deleted.is_empty() {
+                true => None,
+                false => Some(layout.rows.rows(piece, positions.clone())?),
+            };
+            for (ends, out) in [(&layout.sources, &mut *sources), (&layout.targets, &mut *targets)]
+            {
+                let start = out.len();
+                ends.scan(piece, positions.clone(), out, |end| end as u32)?;
+                if let Some(held) = &held {
+                    let mut held = held.iter();
+                    let is_dead = |_: &mut u32| held.next().is_some_and(|&row| !self.is_live(row));
+                    out.extract_if(start.., is_dead).for_each(drop);
+                }
+            }
+        }
+        let first = self.first_recent();
+        for row in
+            (rows.start.max(first)..rows.end.min(self.bound)).filter(|&row| self.is_live(row))
+        {
+            let (source, target) = self.recent.ends[(row - first) as usize];
+            sources.push(source);
+            targets.push(target);
+        }
+        Ok(())
+    }
+
+    /// Appends the source and target of each of these edges.
+    pub fn gather_ends(
+        &self,
+        rows: &[u32],
+        sources: &mut Vec<u32>,
+        targets: &mut Vec<u32>,
+    ) -> Result<()> {
+        let span = 0..rows.iter().max().map_or(0, |last| last.saturating_add(1));
+        if let Some(Run { piece, layout }) = self.runs.first()
+            && layout.rows.holds_all(&span)
+        {
+            layout.sources.gather(piece, rows, sources, |end| end as u32)?;
+            return layout.targets.gather(piece, rows, targets, |end| end as u32);
+        }
+        for &row in rows {
+            let (source, target) = self.ends(row)?;
+            sources.push(source);
+            targets.push(target);
+        }
+        Ok(())
+    }
+
+    /// The source and target rows of one edge. Those of a deleted edge last until a checkpoint or
+    /// a bulk append.
+    pub fn ends(&self, row: u32) -> Result<(u32, u32)> {
+        for Run { piece, layout } in self.runs.iter() {
+            if let Some(at) = layout.rows.position(piece, row)? {
+                let (source, target) =
+                    (layout.sources.get(piece, at)?, layout.targets.get(piece, at)?);
+                return Ok((source as u32, target as u32));
+            }
+        }
+        let recent = row.checked_sub(self.first_recent());
+        let ends = recent.and_then(|index| self.recent.ends.get(index as usize));
+        ends.copied().ok_or(Error::Deleted("edge"))
+    }
+}
+
+impl Edges {
+    pub(super) fn new(set: EdgeSet) -> Self {
+        let (records, runs, recent) = Default::default();
+        Self { set, records, runs, recent }
+    }
+
+    pub(super) fn create(&mut self, source: u32, target: u32, values: &[(ColumnId, Value)]) {
+        let row = self.records.create(values);
+        self.recent.ends.push_back((source, target));
+        for (way, entry) in entries(source, target, row).into_iter().enumerate() {
+            self.recent.lists[way].insert(entry);
+            self.recent.nodes[way].insert(entry.node());
+        }
+    }
+
+    pub(super) fn delete(&mut self, row: u32) -> Result<()> {
+        if row >= self.first_recent() {
+            let (source, target) = self.ends(row)?;
+            for (list, entry) in self.recent.lists.iter_mut().zip(entries(source, target, row)) {
+                list.remove(&entry);
+            }
+        }
+        self.records.delete(row)
+    }
+
+    /// Adds at least one edge, with values that are in runs already.
+    pub(crate) fn append(
+        &mut self,
+        sources: &[u32],
+        targets: &[u32],
+        runs: Vec<(ColumnId, Run<ColumnRun>)>,
+    ) -> Result<()> {
+        self.seal()?;
+        let rows: Vec<u32> = (self.bound..).take(sources.len()).collect();
+        let build = || EdgeRun::build(&rows, sources, targets);
+        let (run, appended) =
+            join(rows.len(), build, || self.records.append(rows.len() as u32, runs));
+        self.runs.push(run);
+        appended
+    }
+
+    /// Replaces the runs from `first_run` on with one for the rows from `first_row` on.
+    fn rewrite_from(&mut self, first_run: usize, first_row: u32) -> Result<()> {
+        let rows = self.live_from(first_row);
+        let (mut sources, mut targets) = (Vec::new(), Vec::new());
+        self.scan_ends(first_row..self.bound, &mut sources, &mut targets)?;
+        let run = (!rows.is_empty()).then(|| EdgeRun::build(&rows, &sources, &targets));
+        self.runs.replace_from(first_run, run);
+        self.recent = Recent::default();
+        Ok(())
+    }
+
+    fn seal(&mut self) -> Result<()> {
+        if !self.recent.ends.is_empty() {
+            self.rewrite_from(self.runs.len(), self.first_recent())?;
+        }
+        self.records.seal()
+    }
+
+    pub(super) fn compact(&mut self) -> Result<()> {
+        self.seal()?;
+        let everything = self.records.merge()?;
+        let due = self.runs.due(everything);
+        due.map_or(Ok(()), |first| self.rewrite_from(first, self.runs[first].layout.rows.first))
+    }
+
+    pub(super) fn visit(&mut self, visit: Visitor) -> Result<()> {
+        self.records.visit(Owner::Edges(self.set.id), visit)?;
+        visit(Part::Adjacency(self.set.id), &mut self.runs)
+    }
+}

@@ -1,0 +1,33 @@
+//! The graph in one snapshot. Each structure is a stack of runs under its recent changes, and can
+//! `seal` those into a run and `merge` its runs. Nothing here touches a file.
+
+mod blob;
+mod check;
+mod column;
+mod csr;
+mod edges;
+mod key;
+mod key_index;
+mod nodes;
+mod operation;
+mod order_index;
+mod records;
+mod row_set;
+mod sieve;
+mod snapshot;
+mod sort;
+mod state;
+
+pub use column::Column;
+pub(crate) use column::ColumnRun;
+pub use csr::Direction;
+pub(crate) use csr::Entry;
+pub use edges::Edges;
+pub(crate) use key::Key;
+pub(crate) use key_index::{missing_key, repeated_key};
+pub use nodes::Nodes;
+pub(crate) use operation::{Operation, Values};
+pub use records::Records;
+pub use snapshot::Snapshot;
+pub(crate) use sort::{join, sorted};
+pub(crate) use state::{Counters, Owner, Part, State};
