@@ -5,6 +5,7 @@
 mod access;
 mod call;
 mod context;
+mod convert;
 mod database;
 mod error;
 mod files;
@@ -19,8 +20,9 @@ pub use ballroom_engines::Progress;
 pub use ballroom_grammar::{Piece, Span, Splitter, split};
 pub use ballroom_storage::{Duration, EdgeId, Map, NodeId, OffsetTime, Path, Value};
 pub use context::{CancelHandle, Observer};
+pub use convert::FromValue;
 pub use database::{Database, Transaction};
 pub use error::{Error, ErrorKind, Result};
 pub use query::WriteCounts;
-pub use rows::{ColumnIndex, Edge, Elements, FromValue, Node, Row, Rows};
+pub use rows::{ColumnIndex, Edge, Elements, Node, Row, Rows};
 pub use session::Session;

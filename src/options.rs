@@ -10,6 +10,7 @@ use std::sync::Arc;
 use ballroom_grammar::Span;
 use ballroom_storage::Value;
 
+use crate::convert::FromValue;
 use crate::error::{Error, ErrorKind, Result, nearest_name};
 
 /// One option as the user gave it.
@@ -56,6 +57,11 @@ impl Options {
         &self.given
     }
 
+    /// A place for errors that concern no one option.
+    pub fn span(&self) -> Span {
+        self.given.first().map(|option| option.name_span).unwrap_or_default()
+    }
+
     /// Whether the option was given.
     pub fn has(&self, name: &str) -> bool {
         self.position(name).is_some()
@@ -65,6 +71,14 @@ impl Options {
     pub fn blame(&self, name: &str, error: Error) -> Error {
         match self.position(name) {
             Some(position) => error.at(self.given[position].value_span),
+            None => error,
+        }
+    }
+
+    /// Points an engine's complaint about an option at that option.
+    pub fn locate(&self, error: Error) -> Error {
+        match error.option() {
+            Some(name) => self.blame(name, error),
             None => error,
         }
     }
@@ -85,28 +99,24 @@ impl Options {
         self.read[position] = true;
         let value = &self.given[position].value;
         let refusal = || {
-            let found = describe(value);
-            self.refuse(name, format!("option `{name}` must be {expected}, not {found}"))
+                        self.refuse(name, format!("option `{name}` must be {expected}, not {value}"))
         };
         convert(value).map(Some).ok_or_else(refusal)
     }
 
     pub fn boolean(&mut self, name: &str) -> Result<Option<bool>> {
-        self.read(name, "true or false", |value| match value {
-            Value::Bool(flag) => Some(*flag),
-            _ => None,
-        })
+        self.read(name, "true or false", bool::from_value)
     }
 
     pub fn string(&mut self, name: &str) -> Result<Option<Arc<str>>> {
-        self.read(name, "a string", as_string)
+        self.read(name, "a string", Arc::from_value)
     }
 
     /// A list of strings, or one string by itself.
     pub fn strings(&mut self, name: &str) -> Result<Option<Vec<Arc<str>>>> {
         self.read(name, "a list of strings", |value| match value {
-            Value::List(items) => items.iter().map(as_string).collect(),
-            single => as_string(single).map(|text| vec![text]),
+            Value::List(items) => items.iter().map(Arc::from_value).collect(),
+            single => Arc::from_value(single).map(|text| vec![text]),
         })
     }
 
@@ -121,13 +131,19 @@ impl Options {
         })
     }
 
-    pub fn number(&mut self, name: &str, range: RangeInclusive<f64>) -> Result<Option<f64>> {
-        let expected = format!("a number from {} to {}", range.start(), range.end());
-        self.read(name, expected, |value| match *value {
-            Value::Int(number) => Some(number as f64).filter(|n| range.contains(n)),
-            Value::Float(number) => Some(number).filter(|n| range.contains(n)),
-            _ => None,
-        })
+    /// An integer that is not negative. The engine that takes it checks its range.
+    pub fn count(&mut self, name: &str) -> Result<Option<usize>> {
+        self.read(name, "a whole number", usize::from_value)
+    }
+
+    /// Any number. The engine that takes it checks its range.
+    pub fn number(&mut self, name: &str) -> Result<Option<f64>> {
+        self.read(name, "a number", f64::from_value)
+    }
+
+    /// [`Options::number`] in 32 bits.
+    pub fn float(&mut self, name: &str) -> Result<Option<f32>> {
+        self.read(name, "a number", f32::from_value)
     }
 
     /// One of several named choices.
@@ -170,21 +186,4 @@ impl Options {
 
 fn argument_error(message: String, span: Span) -> Error {
     Error::new(ErrorKind::Argument, message).at(span)
-}
-
-fn as_string(value: &Value) -> Option<Arc<str>> {
-    match value {
-        Value::String(text) => Some(text.clone()),
-        _ => None,
-    }
-}
-
-fn describe(value: &Value) -> String {
-    match value {
-        Value::Bool(flag) => flag.to_string(),
-        Value::Int(number) => number.to_string(),
-        Value::Float(number) => format!("{number:?}"),
-        Value::String(text) => format!("'{text}'"),
-        other => format!("this {}", other.type_name()),
-    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ballroom_storage::{Catalog, Duration, Map, ResultInfo, Value};
 use serde_json::{Value as Json, json};
 
+use crate::convert::FromValue;
 use crate::error::{Error, ErrorKind, Result};
 
 /// The options whose value names another result that must stay for this one to be refreshed.
@@ -53,6 +54,11 @@ impl Definition {
         let (procedure, subgraph) = (&*self.procedure, self.subgraph.as_deref());
         let json = json!({ "procedure": procedure, "subgraph": subgraph, "options": options });
         Ok(json.to_string().into_bytes())
+    }
+
+    /// The value of an option that takes a string.
+    pub fn string(&self, option: &str) -> Option<Arc<str>> {
+        self.options.get(option).and_then(Arc::from_value)
     }
 
     pub fn uses_result(&self, name: &str) -> bool {

@@ -9,7 +9,7 @@ use super::analysis::{Analysis, Fitted, Job};
 use super::arguments::{feature_names, seed, set};
 use super::projection::{Projection, Scope, Wanted};
 use crate::call::Yield;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::options::Options;
 
 pub(super) static COMMUNITIES: Analysis = Analysis {
@@ -70,11 +70,11 @@ fn prepare(options: &mut Options) -> Result<Box<dyn Job>> {
             let features = feature_names(options)?;
             let refine = name == Name::Leiden;
             let mut settings = modularity::Options { refine, seed, ..Default::default() };
-            set(&mut settings.resolution, resolution(options)?);
+            set(&mut settings.resolution, options.number("resolution")?);
             if features.is_empty() && options.has("attribute_weight") {
                 return Err(options.refuse("attribute_weight", "there are no `features` to weigh"));
             }
-            set(&mut settings.attribute_weight, options.number("attribute_weight", 0.0..=1e6)?);
+            set(&mut settings.attribute_weight, options.number("attribute_weight")?);
             Method::Modularity { features, options: settings }
         }
         Name::Dpmm | Name::Kmeans => {
@@ -83,7 +83,7 @@ fn prepare(options: &mut Options) -> Result<Box<dyn Job>> {
                     .refuse("method", "this method clusters vectors, so it needs `embedding`")
                     .with_hint("CALL embed({store: 'z'}) first, then add embedding: 'z'"));
             };
-            let k = options.integer("k", 1..=100_000)?;
+            let k = options.count("k")?;
             let clusterer = match (name, k) {
                 (Name::Kmeans, None) => return Err(options.refuse("method", "'kmeans' needs `k`")),
                 (Name::Kmeans, Some(k)) => {
@@ -94,7 +94,7 @@ fn prepare(options: &mut Options) -> Result<Box<dyn Job>> {
                 }
                 _ => {
                     let mut settings = mixture::Options { k, seed, ..Default::default() };
-                    set(&mut settings.resolution, resolution(options)?);
+                    set(&mut settings.resolution, options.number("resolution")?);
                     Clusterer::Mixture(settings)
                 }
             };
@@ -104,10 +104,6 @@ fn prepare(options: &mut Options) -> Result<Box<dyn Job>> {
     let weight = options.string("weight")?;
     options.finish_method(&METHODS, name)?;
     Ok(Box::new(Communities { method, weight }))
-}
-
-fn resolution(options: &mut Options) -> Result<Option<f64>> {
-    options.number("resolution", 0.000_001..=1e6)
 }
 
 impl Job for Communities {
@@ -162,10 +158,6 @@ fn cluster(
 ) -> Result<(Vec<u32>, Partition, Vec<u8>)> {
     let (members, vectors) = scope.vectors(projection, "embedding", embedding)?;
     let missing = projection.nodes.len() - members.len();
-    if members.is_empty() && missing > 0 {
-        let message = format!("no node of this graph has a value for `{embedding}`");
-        return Err(scope.options.blame("embedding", Error::new(ErrorKind::Argument, message)));
-    }
     if missing > 0 {
         scope.context.notice(format!("nodes without `{embedding}` get no community: {missing}"));
     }

@@ -56,11 +56,8 @@ impl Job for Evaluation {
         let (mut scope, mut weight) = (scope.clone(), self.weight.clone());
         if let Some(result) = scope.snapshot.catalog().result(&self.community) {
             let definition = Definition::of(result)?;
-            let own_subgraph = definition.subgraph.map(|name| (name, Default::default()));
-            scope.subgraph = scope.subgraph.or(own_subgraph);
-            if let (None, Some(Value::String(own))) = (&weight, definition.options.get("weight")) {
-                weight = Some(own.clone());
-            }
+            scope = scope.or_subgraph_of(&definition);
+            weight = weight.or_else(|| definition.string("weight"));
         }
         let projection = scope.project(Wanted { weight: weight.as_deref(), times: false })?;
         let (found, count) = classes(&scope, &projection, "community", &self.community)?;

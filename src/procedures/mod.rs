@@ -5,7 +5,9 @@ mod analysis;
 mod arguments;
 mod catalog;
 mod communities;
+mod embed;
 mod evaluate;
+mod links;
 mod projection;
 mod storing;
 
@@ -15,7 +17,7 @@ use self::analysis::Analysis;
 use crate::call::Procedure;
 
 /// The procedures that work on a subgraph.
-const ANALYSES: [&Analysis; 2] = [&communities::COMMUNITIES, &evaluate::COMMUNITIES];
+const ANALYSES: [&Analysis; 4] = [&embed::EMBED, &communities::COMMUNITIES, &links::PREDICT_LINKS, &evaluate::COMMUNITIES];
 
 /// Every procedure of a database.
 pub(crate) fn built_in() -> Vec<Arc<dyn Procedure>> {

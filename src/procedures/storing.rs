@@ -59,7 +59,8 @@ pub(super) fn store(
     let snapshot = access.snapshot();
     check_name(snapshot.catalog(), name, &definition).map_err(blame)?;
 
-    let mut fitted = call.job.fit(&call.scope(&snapshot, context))?;
+    let fitted = call.job.fit(&call.scope(&snapshot, context));
+    let mut fitted = fitted.map_err(|error| call.options.locate(error))?;
     context.check_cancelled()?;
 
     // Other writers have carried on meanwhile.
@@ -83,9 +84,8 @@ pub(super) fn store(
     fitted.blobs.push((SUMMARY_BLOB, summary.to_bytes()));
     write(transaction, name, definition_bytes, &fitted)?;
 
-    let span = call.options.given().first().map(|option| option.name_span).unwrap_or_default();
     for dependent in dependents {
-        refresh(&dependent, span, access, context)?;
+        refresh(&dependent, call.options.span(), access, context)?;
     }
     let seconds = started.elapsed().as_millis() as f64 / 1000.0;
     let (nodes, edges) = (summary.nodes as i64, summary.edges as i64);

@@ -1,6 +1,5 @@
 //! What a statement gives back.
 
-mod convert;
 mod elements;
 
 use std::sync::Arc;
@@ -8,8 +7,8 @@ use std::vec;
 
 use ballroom_storage::{Snapshot, Value};
 
-pub use self::convert::FromValue;
 pub use self::elements::{Edge, Elements, Node};
+use crate::convert::FromValue;
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::{Output, WriteCounts};
 

@@ -17,6 +17,7 @@ use crate::context::Context;
 use crate::error::{Error, ErrorKind, Locate, Result};
 use crate::options::Options;
 use crate::query::subgraph;
+use crate::results::Definition;
 
 /// What a call works on.
 #[derive(Clone)]
@@ -45,6 +46,13 @@ pub(super) struct Projection {
 }
 
 impl Scope<'_> {
+    /// This scope, on the subgraph of a stored result if the call names none.
+    pub fn or_subgraph_of(&self, result: &Definition) -> Self {
+        let span = self.options.span();
+        let own = || result.subgraph.clone().map(|name| (name, span));
+        Self { subgraph: self.subgraph.clone().or_else(own), ..*self }
+    }
+
     pub fn project(&self, wanted: Wanted) -> Result<Projection> {
         let members = match &self.subgraph {
             Some((name, span)) => {

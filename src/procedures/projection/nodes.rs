@@ -8,6 +8,8 @@ use roaring::RoaringBitmap;
 
 use crate::error::{Error, ErrorKind, Result};
 
+const NODES_BLOB: &str = "nodes";
+
 /// The nodes of a table or, in the open table, those that share their first label.
 pub(crate) struct NodeType {
     pub name: Arc<str>,
@@ -85,6 +87,25 @@ impl NodeIndex {
     /// The index of each row of a table, up to its last member.
     pub fn indices_of(&self, table: NodeTableId) -> &[u32] {
         self.indices.get(&table).map_or(&[], Vec::as_slice)
+    }
+
+    /// The nodes in order, to store beside a model that knows them by index.
+    pub fn to_blob(&self) -> (&'static str, Vec<u8>) {
+        let numbers = self.ids().flat_map(|node| [node.table.0, node.row]);
+        (NODES_BLOB, numbers.flat_map(u32::to_le_bytes).collect())
+    }
+
+    /// The index that each node had when a stored result was fitted, if it was there.
+    pub fn in_result(&self, snapshot: &Snapshot, result: &str) -> Result<Vec<Option<u32>>> {
+        let bytes = snapshot.result_blob(result, NODES_BLOB)?.unwrap_or_default();
+        let mut known = vec![None; self.len()];
+        for (then, numbers) in (0..).zip(bytes.as_chunks().0.as_chunks().0) {
+            let [table, row] = numbers.map(u32::from_le_bytes);
+            if let Some(now) = self.index(NodeId { table: NodeTableId(table), row }) {
+                known[now as usize] = Some(then);
+            }
+        }
+        Ok(known)
     }
 
     /// Each table with the row and index of its members, in ascending order of row.

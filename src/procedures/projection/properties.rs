@@ -8,6 +8,7 @@ use ballroom_storage::{Array, Column, ColumnType, Data, Value};
 use rayon::prelude::*;
 
 use super::{Projection, Scope};
+use crate::convert::FromValue;
 use crate::error::{Error, Result};
 
 /// Wide vectors are read about this many numbers at a time, so that sparse ones never unfold whole.
@@ -72,7 +73,7 @@ impl Scope<'_> {
                 let node = self.describe(projection.nodes.id(node));
                 self.options.refuse(option, format!("`{name}` of {node} {problem}"))
             };
-            let Some(vector) = as_vector(&value).filter(|vector| !vector.is_empty()) else {
+            let Some(vector) = as_vector(&value) else {
                 return Err(refuse(format!("is {}, not a vector", value.type_name())));
             };
             if nodes.is_empty() {
@@ -87,6 +88,10 @@ impl Scope<'_> {
             matrix.values.extend(vector);
             matrix.rows += 1;
             nodes.push(node);
+        }
+        if nodes.is_empty() && projection.nodes.len() > 0 {
+            let message = format!("no node of this graph has a value for `{name}`");
+            return Err(self.options.refuse(option, message));
         }
         Ok((nodes, matrix))
     }
@@ -133,10 +138,10 @@ impl Scope<'_> {
         }
         let values: Vec<Value> = source.column.gather(source.rows)?.iter().collect();
         let numbers: Vec<_> = values.iter().map(as_number).collect();
-        let strings: Vec<_> = values.iter().map(as_string).collect();
-        let lists: Vec<_> = values.iter().map(as_strings).collect();
+        let strings: Vec<_> = values.iter().map(Arc::<str>::from_value).collect();
+        let lists: Vec<_> = values.iter().map(Vec::<Arc<str>>::from_value).collect();
         let vectors: Vec<_> =
-            values.iter().map(|v| as_vector(v).filter(|v| !v.is_empty())).collect();
+            values.iter().map(as_vector).collect();
         for (row, value) in values.iter().enumerate() {
             let is_scalar = numbers[row].is_some() || strings[row].is_some();
             if !(value.is_null() || is_scalar || lists[row].is_some() || vectors[row].is_some()) {
@@ -190,20 +195,6 @@ fn as_number(value: &Value) -> Option<f64> {
     }
 }
 
-fn as_string(value: &Value) -> Option<Arc<str>> {
-    match value {
-        Value::String(text) => Some(text.clone()),
-        _ => None,
-    }
-}
-
-fn as_strings(value: &Value) -> Option<Vec<Arc<str>>> {
-    match value {
-        Value::List(items) => items.iter().map(as_string).collect(),
-        _ => None,
-    }
-}
-
 fn as_vector(value: &Value) -> Option<Vec<f32>> {
-    crate::rows::FromValue::from_value(value)
+    Vec::from_value(value).filter(|vector| !vector.is_empty())
 }

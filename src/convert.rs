@@ -1,5 +1,7 @@
 //! From values to Rust's types.
 
+use std::sync::Arc;
+
 use ballroom_storage::{EdgeId, Map, NodeId, Value};
 use jiff::{Timestamp, civil};
 
@@ -32,6 +34,7 @@ from_value! {
     f64 { Value::Float(number) => Some(*number), Value::Int(number) => Some(*number as f64) }
     f32 { Value::Float(number) => Some(*number as f32), Value::Int(number) => Some(*number as f32) }
     String { Value::String(text) => Some(text.to_string()) }
+    Arc<str> { Value::String(text) => Some(text.clone()) }
     civil::Date { Value::Date(date) => Some(*date) }
     Timestamp { Value::DateTime(time) => Some(time.timestamp()) }
     Map { Value::Map(map) => Some(Map::clone(map)) }
