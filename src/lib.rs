@@ -12,6 +12,7 @@ mod files;
 mod options;
 mod procedures;
 mod query;
+pub mod render;
 mod results;
 mod rows;
 mod session;

@@ -1,0 +1,65 @@
+//! The shell: statements from the command line, a file, a pipe or a prompt. It uses only the
+//! library's public interface.
+
+mod arguments;
+mod output;
+mod repl;
+mod report;
+mod runner;
+mod table;
+
+use std::fs::File;
+use std::io::{self, BufReader, IsTerminal};
+use std::process::ExitCode;
+
+use ballroom::Database;
+use clap::Parser;
+
+use self::arguments::Arguments;
+use self::runner::{Runner, Stop};
+
+pub fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(Stop(message)) => {
+            report::say(&message);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: Arguments) -> Result<(), Stop> {
+    if let Some(threads) = arguments.threads {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into());
+        pool.build_global().map_err(|cause| Stop::because("cannot start the threads", cause))?;
+    }
+    // Opened first, so that a mistyped script creates no database.
+    let open = |path| match File::open(path) {
+        Ok(file) => Ok((path, BufReader::new(file))),
+        Err(cause) => Err(Stop::because(format!("cannot read {path:?}"), cause)),
+    };
+    let script = arguments.file.as_ref().map(open).transpose()?;
+    let database = match &arguments.database {
+        Some(folder) if arguments.read_only => Database::open_read_only(folder),
+        Some(folder) => Database::open(folder),
+        None => Database::temporary(),
+    };
+    let database = database.map_err(|error| Stop(report::unplaced(&error)))?;
+    let mut runner = Runner::new(database.session(), &arguments);
+
+    if let Some(text) = &arguments.command {
+        runner.run_script("<command>", text.as_bytes())?;
+    } else if let Some((path, file)) = script {
+        runner.session.set_folder(path.parent().unwrap_or(path));
+        runner.run_script(&path.display().to_string(), file)?;
+    } else if io::stdin().is_terminal() {
+        repl::run(&mut runner, arguments.database.is_none())?;
+    } else {
+        runner.run_script("<stdin>", io::stdin().lock())?;
+    }
+    if runner.session.in_transaction() {
+        let message = "error: the input ended inside a transaction, which was rolled back";
+        return Err(Stop(message.into()));
+    }
+    Ok(())
+}
