@@ -53,11 +53,19 @@ struct Details {
     message: String,
     span: Option<Span>,
     hint: Option<String>,
+    /// The option at fault, for whoever knows its place.
+    option: Option<&'static str>,
 }
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, message: message.into(), span: None, hint: None }))
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            span: None,
+            hint: None,
+            option: None,
+        }))
     }
 
     /// Points at `span`, unless the error has a place already: the innermost one is the most exact.
@@ -90,6 +98,10 @@ impl Error {
             Some(nearest) => self.with_hint(format!("did you mean `{}`?", nearest.as_ref())),
             None => self,
         }
+    }
+
+    pub(crate) fn option(&self) -> Option<&'static str> {
+        self.0.option
     }
 
     /// What sort of thing went wrong.
@@ -137,6 +149,11 @@ impl From<ballroom_engines::Error> for Error {
     fn from(error: ballroom_engines::Error) -> Self {
         use ballroom_engines::Error as Engine;
         let kind = match error {
+            Engine::Option { name, message } => {
+                let mut error = Self::new(ErrorKind::Argument, message);
+                error.0.option = Some(name);
+                return error;
+            }
             Engine::Cancelled => ErrorKind::Cancelled,
             Engine::Input(_) | Engine::Node { .. } => ErrorKind::Argument,
             Engine::Tensor(_) => ErrorKind::Internal,
@@ -149,7 +166,7 @@ impl From<ballroom_grammar::SyntaxError> for Error {
     fn from(error: ballroom_grammar::SyntaxError) -> Self {
         let kind = if error.is_limit { ErrorKind::Limit } else { ErrorKind::Syntax };
         let (message, span, hint) = (error.message, Some(error.span), error.hint);
-        Self(Box::new(Details { kind, message, span, hint }))
+        Self(Box::new(Details { kind, message, span, hint, option: None }))
     }
 }
 

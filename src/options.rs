@@ -98,9 +98,8 @@ impl Options {
         let Some(position) = self.position(name) else { return Ok(None) };
         self.read[position] = true;
         let value = &self.given[position].value;
-        let refusal = || {
-                        self.refuse(name, format!("option `{name}` must be {expected}, not {value}"))
-        };
+        let refusal =
+            || self.refuse(name, format!("option `{name}` must be {expected}, not {value}"));
         convert(value).map(Some).ok_or_else(refusal)
     }
 

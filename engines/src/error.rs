@@ -12,6 +12,14 @@ pub enum Error {
     /// The input or options cannot be used. The message is for the user.
     #[error("{0}")]
     Input(String),
+    /// An option's value cannot be used.
+    #[error("{message}")]
+    Option {
+        /// The option, as users name it.
+        name: &'static str,
+        /// What is wrong with it, for the user.
+        message: String,
+    },
     /// One node's data cannot be used. The caller knows the node's name.
     #[error("node {node}: {reason}")]
     Node {
@@ -26,7 +34,11 @@ pub enum Error {
 }
 
 /// Fails unless the option `name` lies in `range`.
-pub(crate) fn within<T>(name: &str, value: T, range: std::ops::RangeInclusive<T>) -> Result<()>
+pub(crate) fn within<T>(
+    name: &'static str,
+    value: T,
+    range: std::ops::RangeInclusive<T>,
+) -> Result<()>
 where
     T: PartialOrd + std::fmt::Display,
 {
@@ -34,5 +46,6 @@ where
         return Ok(());
     }
     let (least, most) = range.into_inner();
-    Err(Error::Input(format!("`{name}` must be between {least} and {most}, not {value}")))
+    let message = format!("`{name}` must be between {least} and {most}, not {value}");
+    Err(Error::Option { name, message })
 }

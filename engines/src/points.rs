@@ -39,7 +39,7 @@ pub fn validate_against(points: &Matrix, centres: &Matrix) -> Result<()> {
 
 /// Refuses to look for no clusters.
 pub fn validate_count(k: usize) -> Result<()> {
-    if k == 0 { Err(Error::Input("k must be at least 1".into())) } else { Ok(()) }
+    crate::error::within("k", k, 1..=100_000)
 }
 
 /// Maps each chunk of rows in parallel, and joins the results in order.

@@ -145,9 +145,9 @@ impl Procedure for &'static Analysis {
         let call = Call::new(self, name, Options::new(&self.title(), self.options, options)?)?;
         match &call.store {
             None => {
-let rows = call.job.rows(&call.scope(access.current(), context));
-rows.map_err(|error| call.options.locate(error))
-}
+                let rows = call.job.rows(&call.scope(access.current(), context));
+                rows.map_err(|error| call.options.locate(error))
+            }
             Some(_) if !signature.writes => Err(call
                 .options
                 .refuse("store", "option `store` cannot depend on the row")

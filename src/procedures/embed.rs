@@ -71,7 +71,11 @@ enum Method {
     /// With the unit in which `window` was given.
     Mgtcom(mgtcom::Options, Option<TimeUnit>),
     Csadw(csadw::Options),
-    Node2vec { p: f32, q: f32, training: skipgram::Options },
+    Node2vec {
+        p: f32,
+        q: f32,
+        training: skipgram::Options,
+    },
     Propagate(propagate::Options),
 }
 
@@ -111,7 +115,8 @@ impl Embedder {
                 Method::Node2vec { p: p.unwrap_or(1.0), q: q.unwrap_or(1.0), training }
             }
             Name::Propagate => {
-                let mut settings = propagate::Options { seed: seed(options)?, ..Default::default() };
+                let mut settings =
+                    propagate::Options { seed: seed(options)?, ..Default::default() };
                 set(&mut settings.dim, options.count("dim")?);
                 settings.rounds = options.count("rounds")?;
                 Method::Propagate(settings)
@@ -219,7 +224,11 @@ fn window(value: &Value) -> Option<(u64, TimeUnit)> {
     (length > 0).then_some((length as u64, unit))
 }
 
-fn check_window_unit(scope: &Scope, given: Option<TimeUnit>, graph: Option<TimeUnit>) -> Result<()> {
+fn check_window_unit(
+    scope: &Scope,
+    given: Option<TimeUnit>,
+    graph: Option<TimeUnit>,
+) -> Result<()> {
     let problem = match (given, graph) {
         (Some(_), None) => "`window` needs the task 'time', and a graph with times",
         (Some(TimeUnit::Integer), Some(TimeUnit::Microseconds)) => {

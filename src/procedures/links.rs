@@ -11,10 +11,10 @@ use super::arguments::{seed, to_columns};
 use super::embed::{Embedder, Embedding};
 use super::projection::{Projection, Scope, Wanted};
 use crate::call::Yield;
+use crate::convert::FromValue;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 use crate::results::Definition;
-use crate::convert::FromValue;
 
 pub(super) static PREDICT_LINKS: Analysis = Analysis {
     name: "predict_links",
@@ -176,7 +176,8 @@ impl Prediction {
         let blame = |error| scope.options.blame("model", error);
         let definition = Definition::named(scope.snapshot.catalog(), name).map_err(blame)?;
         let Some(model) = scope.snapshot.result_blob(name, SCORER_BLOB)? else {
-            let message = format!("`{name}` was made by `{}`: it predicts no links", definition.procedure);
+            let message =
+                format!("`{name}` was made by `{}`: it predicts no links", definition.procedure);
             return Err(scope.options.refuse("model", message));
         };
         let scope = scope.or_subgraph_of(&definition);
@@ -206,7 +207,10 @@ impl Prediction {
             }
             (None, [only]) => only,
             (None, []) => {
-                return Err(Error::new(ErrorKind::Argument, "this graph has no edges to learn from"));
+                return Err(Error::new(
+                    ErrorKind::Argument,
+                    "this graph has no edges to learn from",
+                ));
             }
             (None, [first, ..]) => {
                 let message = format!("this graph has several edge types: {}", distinct.join(", "));

@@ -17,7 +17,8 @@ use self::analysis::Analysis;
 use crate::call::Procedure;
 
 /// The procedures that work on a subgraph.
-const ANALYSES: [&Analysis; 4] = [&embed::EMBED, &communities::COMMUNITIES, &links::PREDICT_LINKS, &evaluate::COMMUNITIES];
+const ANALYSES: [&Analysis; 4] =
+    [&embed::EMBED, &communities::COMMUNITIES, &links::PREDICT_LINKS, &evaluate::COMMUNITIES];
 
 /// Every procedure of a database.
 pub(crate) fn built_in() -> Vec<Arc<dyn Procedure>> {

@@ -34,9 +34,12 @@ impl Json<'_> {
             Value::String(text) => self.scalar(&**text),
             Value::List(items) => return self.array(&**items, Self::value),
             Value::Vector(numbers) => {
-                return self.array(&**numbers, |json, &number| match number.is_finite() {
-                    true => Ok(json.scalar(&number)),
-                    false => json.value(&Value::Float(number.into())),
+                return self.array(&**numbers, |json, &number| {
+                    if !number.is_finite() {
+                        return json.value(&Value::Float(number.into()));
+                    }
+                    json.scalar(&number);
+                    Ok(())
                 });
             }
             Value::Map(map) => return self.object(&**map),

@@ -52,7 +52,8 @@ impl Literals<'_> {
 
     fn list(&self, items: impl ExactSizeIterator<Item = Result<String>>) -> Result<String> {
         let count = items.len();
-        let mut shown = items.take(self.style.most_items.unwrap_or(count)).collect::<Result<Vec<_>>>()?;
+        let mut shown =
+            items.take(self.style.most_items.unwrap_or(count)).collect::<Result<Vec<_>>>()?;
         if shown.len() < count {
             shown.push(format!("… {} more", count - shown.len()));
         }
@@ -60,12 +61,15 @@ impl Literals<'_> {
     }
 
     fn map(&self, map: &Map) -> Result<String> {
-        let entry = |(key, value): (&Arc<str>, _)| Ok(format!("{}: {}", quote_name(key), self.value(value)?));
+        let entry = |(key, value): (&Arc<str>, _)| {
+            Ok(format!("{}: {}", quote_name(key), self.value(value)?))
+        };
         Ok(format!("{{{}}}", map.iter().map(entry).collect::<Result<Vec<_>>>()?.join(", ")))
     }
 
     fn element(&self, labels: &[Arc<str>], properties: &Map) -> Result<String> {
-        let mut text: String = labels.iter().map(|label| format!(":{}", quote_name(label))).collect();
+        let mut text: String =
+            labels.iter().map(|label| format!(":{}", quote_name(label))).collect();
         if !properties.is_empty() {
             text += if labels.is_empty() { "" } else { " " };
             text += &self.map(properties)?;

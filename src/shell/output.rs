@@ -53,7 +53,8 @@ pub fn print(rows: Rows, format: Format) -> Result<(), Failure> {
 fn flush(buffer: &mut Vec<u8>) -> io::Result<()> {
     let mut out = io::stdout().lock();
     if out.is_terminal() {
-        let lines: Vec<_> = String::from_utf8_lossy(buffer).split('\n').map(report::printable).collect();
+        let lines: Vec<_> =
+            String::from_utf8_lossy(buffer).split('\n').map(report::printable).collect();
         *buffer = lines.join("\n").into_bytes();
     }
     out.write_all(buffer)?;

@@ -21,7 +21,8 @@ pub fn run(runner: &mut Runner, is_temporary: bool) -> Result<(), Stop> {
     if is_temporary {
         say("This database is temporary. To keep one, run: ballroom FOLDER");
     }
-    let mut editor = Reedline::create().with_validator(Box::new(Finished)).use_bracketed_paste(true);
+    let mut editor =
+        Reedline::create().with_validator(Box::new(Finished)).use_bracketed_paste(true);
     loop {
         let prompt = Greeting { in_transaction: runner.session.in_transaction() };
         let signal = editor.read_line(&prompt);

@@ -22,7 +22,11 @@ pub fn printable(text: &str) -> String {
     let reorders_text = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() || reorders_text(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+        if c.is_control() || reorders_text(c) {
+            shown.extend(c.escape_default())
+        } else {
+            shown.push(c)
+        }
     }
     shown
 }
@@ -99,7 +103,9 @@ impl Observer for Reporter {
 
     fn progress(&self, Progress { phase, done, total, loss }: Progress) {
         let mut line = self.line.lock();
-        if !self.on_terminal || line.since.get_or_insert_with(Instant::now).elapsed() < PROGRESS_INTERVAL {
+        if !self.on_terminal
+            || line.since.get_or_insert_with(Instant::now).elapsed() < PROGRESS_INTERVAL
+        {
             return;
         }
         *line = ProgressLine { since: Some(Instant::now()), is_drawn: true };

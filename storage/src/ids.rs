@@ -49,3 +49,17 @@ pub struct EdgeId {
 
 /// Stands for a key that was not found. No table has this row.
 pub const NO_ROW: u32 = u32::MAX;
+
+impl NodeId {
+    /// The id as one integer, as `id()` gives it.
+    pub fn number(self) -> i64 {
+        i64::from(self.table.0) << 32 | i64::from(self.row)
+    }
+}
+
+impl EdgeId {
+    /// The id as one integer, as `id()` gives it.
+    pub fn number(self) -> i64 {
+        i64::from(self.set.0) << 32 | i64::from(self.row)
+    }
+}

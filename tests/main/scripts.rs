@@ -36,7 +36,9 @@ fn run_file(file: &Path) -> Vec<String> {
         let (found, failed) = script.run_case(input);
         if expected.map_or(failed, |expected| expected != found && !rewrites) {
             let (file, expected) = (file.display(), expected.unwrap_or("success"));
-            failures.push(format!("{file}:{line}\n{input}\n-- expected\n{expected}\n-- found\n{found}"));
+            failures.push(format!(
+                "{file}:{line}\n{input}\n-- expected\n{expected}\n-- found\n{found}"
+            ));
         }
         let output = if expected.is_some() { format!("\n----\n{found}") } else { String::new() };
         rewritten.push(format!("{input}{}", output.trim_end()));

@@ -43,7 +43,8 @@ fn a_table_escapes_control_characters() {
 #[test]
 fn statements_come_from_standard_input_with_parameters() {
     let arguments = ["--format", "jsonl", "--param", r#"m={"a":[1,"x"]}"#, "--timing"];
-    let run = run(&arguments, "\u{feff}RETURN $m.a AS a;\r\n// the last needs no ;\nRETURN ';' AS b");
+    let run =
+        run(&arguments, "\u{feff}RETURN $m.a AS a;\r\n// the last needs no ;\nRETURN ';' AS b");
     assert_eq!(run.err.lines().filter(|line| line.starts_with("Time: ")).count(), 2);
     assert_eq!(run.rows(), [json!({"a": [1, "x"]}), json!({"b": ";"})]);
 }
@@ -69,12 +70,16 @@ fn mistakes_are_pointed_at_and_change_nothing() {
         ("COPY Q FROM 'missing.csv'", "'missing.csv'"),
         ("CREATE REL TABLE R (FROM P TO Nobody)", "Nobody"),
     ] {
-        let Run { status, out, err } = run(&format!("RETURN 1 AS fine;\n{statement}; CREATE (:Late)"));
+        let Run { status, out, err } =
+            run(&format!("RETURN 1 AS fine;\n{statement}; CREATE (:Late)"));
         let column = statement.find(place).unwrap();
         let mark = format!("  | {}{}\n", " ".repeat(column), "^".repeat(place.len()));
         assert_eq!(status, Some(1), "{statement}");
         assert!(out.contains("fine"));
-        assert!(err.contains(&format!("<command>:2:{}", column + 1)) && err.contains(&mark), "{err}");
+        assert!(
+            err.contains(&format!("<command>:2:{}", column + 1)) && err.contains(&mark),
+            "{err}"
+        );
         assert_eq!(state(), before, "{statement}");
     }
 }

@@ -29,7 +29,7 @@ pub fn data_set(name: &str) -> Option<PathBuf> {
     let folder = std::env::var_os("BALLROOM_DATA").map(|data| Path::new(&data).join(name));
     if folder.is_none() {
         // Not `eprintln!`, which the test harness hides when a test passes.
-        writeln!(std::io::stderr(), "skipped: `{name}` needs BALLROOM_DATA").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped: `{name}` needs BALLROOM_DATA");
     }
     folder
 }

@@ -11,6 +11,7 @@ mod space;
 
 use faer::Mat;
 
+use crate::error::within;
 use crate::{Error, Matrix, Monitor, Partition, Progress, Result, Unwatched};
 use crate::{archive, kmeans, points, random};
 use clusters::Clusters;
@@ -279,10 +280,7 @@ fn conjugate(points: &Matrix, rough: &Partition, options: &Options) -> Conjugate
 fn validate(points: &Matrix, options: &Options) -> Result<()> {
     points::validate(points)?;
     options.k.map_or(Ok(()), points::validate_count)?;
-    if !(1e-6..=1e6).contains(&options.resolution) {
-        let resolution = options.resolution;
-        return Err(Error::Input(format!("resolution must be from 1e-6 to 1e6, not {resolution}")));
-    }
+    within("resolution", options.resolution, 1e-6..=1e6)?;
     if options.prior == Prior::Paper && points.columns > WIDEST_UNPROJECTED {
         return Err(Error::Input(format!(
             "the paper's mixture takes vectors of length up to {WIDEST_UNPROJECTED}, not {}",

@@ -33,6 +33,7 @@ pub use inertia::{Attributed, AttributedSums};
 pub use objective::{Modularity, Objective, Sums};
 
 use crate::Adjacency;
+use crate::error::within;
 use crate::features::Features;
 use crate::partition::compact;
 use crate::{Error, Monitor, Partition, Result};
@@ -134,11 +135,8 @@ pub fn detect(
 }
 
 fn validate(options: &Options, nodes: usize, total_weight: f64) -> Result<()> {
-    let factors =
-        [("resolution", options.resolution), ("attribute_weight", options.attribute_weight)];
-    if let Some((name, value)) = factors.iter().find(|(_, value)| !(0.0..=1e12).contains(value)) {
-        return Err(Error::Input(format!("{name} must be from 0 to 1e12, not {value}")));
-    }
+    within("resolution", options.resolution, 0.0..=1e12)?;
+    within("attribute_weight", options.attribute_weight, 0.0..=1e12)?;
     if options.start.is_some_and(|start| start.len() != nodes) {
         return Err(Error::Input(format!("expected a starting community for {nodes} nodes")));
     }

@@ -162,9 +162,9 @@ fn degenerate_points_give_as_many_clusters_as_they_can() {
 #[test]
 fn bad_input_is_refused() {
     let mut points = Matrix::zeros(4, 2);
-    assert!(matches!(mixture::fit(&points, &given(0), &Unwatched), Err(Error::Input(_))));
+    assert!(matches!(mixture::fit(&points, &given(0), &Unwatched), Err(Error::Option { .. })));
     let options = mixture::Options { resolution: f64::NAN, ..Default::default() };
-    assert!(matches!(mixture::fit(&points, &options, &Unwatched), Err(Error::Input(_))));
+    assert!(matches!(mixture::fit(&points, &options, &Unwatched), Err(Error::Option { .. })));
     assert!(matches!(mixture::fit(&points, &paper(), &Cancelling), Err(Error::Cancelled)));
     for value in [f32::NAN, f32::INFINITY, -1e30] {
         points.values[5] = value;

@@ -287,10 +287,10 @@ fn bad_input_is_refused() {
         modularity::detect(&ring(3), attributes, &options, &Unwatched).unwrap_err()
     };
     let default = Options::default;
-    assert!(matches!(run(None, Options { resolution: -1.0, ..default() }), Error::Input(_)));
+    assert!(matches!(run(None, Options { resolution: -1.0, ..default() }), Error::Option { .. }));
     assert!(matches!(
         run(None, Options { attribute_weight: f64::NAN, ..default() }),
-        Error::Input(_)
+        Error::Option { .. }
     ));
     assert!(matches!(run(None, Options { start: Some(&[0]), ..default() }), Error::Input(_)));
     let attributes = scalars(&[0.0, f32::NAN, 1.0]);

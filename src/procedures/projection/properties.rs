@@ -140,8 +140,7 @@ impl Scope<'_> {
         let numbers: Vec<_> = values.iter().map(as_number).collect();
         let strings: Vec<_> = values.iter().map(Arc::<str>::from_value).collect();
         let lists: Vec<_> = values.iter().map(Vec::<Arc<str>>::from_value).collect();
-        let vectors: Vec<_> =
-            values.iter().map(as_vector).collect();
+        let vectors: Vec<_> = values.iter().map(as_vector).collect();
         for (row, value) in values.iter().enumerate() {
             let is_scalar = numbers[row].is_some() || strings[row].is_some();
             if !(value.is_null() || is_scalar || lists[row].is_some() || vectors[row].is_some()) {
