@@ -27,3 +27,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use query::WriteCounts;
 pub use rows::{ColumnIndex, Edge, Elements, Node, Row, Rows};
 pub use session::Session;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
