@@ -1,32 +1,48 @@
-//! Queries: a syntax tree is bound, planned and executed.
-#![allow(unused_variables, dead_code)]
+//! Queries. The binder checks a syntax tree and builds a plan, which the executor runs on batches of
+//! typed columns.
 
+mod bind;
 mod counts;
-#[allow(unused_imports)]
+mod execute;
 pub(crate) mod functions;
+mod plan;
+pub(crate) mod subgraph;
 
 use std::sync::Arc;
 
-use ballroom_grammar::ast;
-use ballroom_storage::{Snapshot, Value};
+use ballroom_grammar::{Span, ast};
+use ballroom_storage::{NodeTable, Snapshot, Store, Value};
 
 pub use counts::WriteCounts;
 
+use self::bind::{Binder, Bound};
+use self::execute::{Batch, Column, Reader, Runner, Writer};
 use crate::access::Access;
 use crate::call::Procedures;
 use crate::context::Context;
 use crate::error::Result;
 
-pub(crate) struct Prepared(());
+/// A query that can run, any number of times, on any snapshot with the catalog it was prepared for.
+pub(crate) struct Prepared {
+    bound: Bound,
+    /// The names of the node tables, for `EXPLAIN`.
+    tables: Vec<NodeTable>,
+    span: Span,
+}
 
-pub(crate) struct Output(());
+/// Some rows of a result.
+pub(crate) struct Output {
+    len: usize,
+    columns: Vec<Column>,
+}
 
 impl Output {
     pub fn len(&self) -> usize {
-        todo!()
+        self.len
     }
+
     pub fn value(&self, row: usize, column: usize) -> Value {
-        todo!()
+        self.columns[column].get(row)
     }
 }
 
@@ -36,66 +52,79 @@ pub(crate) fn prepare(
     procedures: &Procedures,
     context: &Context,
 ) -> Result<Prepared> {
-    todo!()
+    let reader = Reader::new(snapshot, context);
+    let bound =
+        Binder::new(snapshot, procedures, &|expr| reader.constant(expr)).statement(query)?;
+    Ok(Prepared { bound, tables: snapshot.catalog().node_tables().to_vec(), span: query.span })
 }
 
+/// The value of an expression outside any query, such as an option. It sees an empty graph.
 pub(crate) fn constant(expr: &ast::Expr, context: &Context) -> Result<Value> {
-    todo!()
+    let snapshot = Store::temporary()?.snapshot();
+    let reader = Reader::new(&snapshot, context);
+    reader.constant(&Binder::new(&snapshot, &[], &|expr| reader.constant(expr)).constant(expr)?)
 }
 
 impl Prepared {
+    /// Empty if it returns nothing.
     pub fn columns(&self) -> &[Arc<str>] {
-        todo!()
+        &self.bound.columns
     }
+
+    /// Whether a clause writes.
     pub fn updates(&self) -> bool {
-        todo!()
+        self.bound.facts.updates
     }
+
+    /// Whether a clause or a procedure writes.
     pub fn writes(&self) -> bool {
-        todo!()
+        self.updates() || self.bound.facts.stores
     }
+
+    /// Whether it holds for other values of the parameters.
     pub fn is_cacheable(&self) -> bool {
-        todo!()
+        !self.bound.facts.uses_parameter_values
     }
+
+    /// A line for each operator.
     pub fn explain(&self) -> Vec<String> {
-        todo!()
+        plan::explain(&self.bound.plan, &self.bound.slots, &self.tables)
     }
+
+    /// Hands the result to `sink`. The caller commits the writes, or after an error undoes them.
     pub fn run(
         &self,
         access: &mut Access,
         context: &Context,
         sink: &mut dyn FnMut(Output) -> Result<()>,
     ) -> Result<WriteCounts> {
-        todo!()
-    }
-}
-
-pub(crate) mod subgraph {
-    use std::collections::BTreeMap;
-
-    use ballroom_storage::{EdgeSetId, NodeTableId};
-    use roaring::RoaringBitmap;
-
-    use super::*;
-
-    #[derive(Clone, Debug, Default)]
-    pub(crate) struct Members {
-        pub nodes: BTreeMap<NodeTableId, RoaringBitmap>,
-        pub edges: BTreeMap<EdgeSetId, RoaringBitmap>,
+        self.try_run(access, context, sink).map_err(|error| error.at(self.span))
     }
 
-    pub(crate) fn check(
-        definition: &ast::CreateSubgraph,
-        snapshot: &Snapshot,
+    fn try_run(
+        &self,
+        access: &mut Access,
         context: &Context,
-    ) -> Result<()> {
-        todo!()
-    }
-
-    pub(crate) fn members(
-        snapshot: &Snapshot,
-        name: Option<&str>,
-        context: &Context,
-    ) -> Result<Members> {
-        todo!()
+        sink: &mut dyn FnMut(Output) -> Result<()>,
+    ) -> Result<WriteCounts> {
+        let Bound { plan, notices, facts, .. } = &self.bound;
+        for (name, span) in &facts.parameters {
+            execute::parameter(context, name).map_err(|error| error.at(*span))?;
+        }
+        notices.iter().for_each(|notice| context.notice(notice));
+        if facts.updates {
+            access.writer()?;
+        }
+        let mut writer = Writer::new(access, context);
+        writer.plan(plan, Batch::new(1), &mut |batch| {
+            let columns: Vec<_> =
+                plan.outputs.iter().map(|slot| batch.column(*slot).clone()).collect();
+            if columns.is_empty() { Ok(()) } else { sink(Output { len: batch.len, columns }) }
+        })?;
+        let counts = writer.counts;
+        if facts.updates {
+            access.writer()?.validate()?;
+        }
+        Ok(counts)
     }
 }

@@ -1,0 +1,261 @@
+//! The expression evaluator. It takes a batch at a time, and tries a typed kernel before it falls
+//! back on values.
+
+use std::sync::Arc;
+
+use ballroom_grammar::ast::{BinaryOp, SubqueryKind, UnaryOp};
+use ballroom_storage::{Map, Value};
+use smallvec::SmallVec;
+
+use super::column::mismatch;
+use super::{Batch, Column, Reader, comparable, kernels};
+use crate::context::Context;
+use crate::error::{Error, ErrorKind, Result};
+use crate::query::functions;
+use crate::query::plan::{Expr, Op, Plan};
+
+/// Applies `f` to each row of some columns, or only once if all are constants.
+pub fn map_rows(
+    columns: &[Column],
+    len: usize,
+    f: impl FnMut(&[Value]) -> Result<Value>,
+) -> Result<Column> {
+    let is_constant = columns.iter().all(|column| matches!(column, Column::Constant(_)));
+    map_each_row(columns, if is_constant { 1 } else { len }, f)
+}
+
+fn map_each_row(
+    columns: &[Column],
+    len: usize,
+    mut f: impl FnMut(&[Value]) -> Result<Value>,
+) -> Result<Column> {
+    let mut values: SmallVec<[Value; 4]> = columns.iter().map(|column| column.get(0)).collect();
+    let first = f(&values)?;
+    if len == 1 {
+        return Ok(Column::Constant(first));
+    }
+    let mut results = Vec::with_capacity(len);
+    results.push(first);
+    for row in 1..len {
+        for (value, column) in values.iter_mut().zip(columns) {
+            if !matches!(column, Column::Constant(_)) {
+                *value = column.get(row);
+            }
+        }
+        results.push(f(&values)?);
+    }
+    Ok(Column::from_values(results))
+}
+
+pub fn parameter<'c>(context: &Context<'c>, name: &str) -> Result<&'c Value> {
+    context.parameters.get(name).ok_or_else(|| {
+        let message = format!("the parameter `${name}` was not given");
+        Error::new(ErrorKind::ParameterMissing, message).suggesting(name, context.parameters.keys())
+    })
+}
+
+fn nested(value: Value) -> Result<Value> {
+    functions::check_depth(&value).map(|()| value)
+}
+
+impl Reader<'_> {
+    pub(super) fn evaluate(&self, expr: &Expr, batch: &Batch) -> Result<Column> {
+        let args = &expr.args[..];
+        let column = match &expr.op {
+            Op::Constant(value) => return Ok(Column::Constant(value.clone())),
+            Op::Slot(slot) => return Ok(batch.column(*slot).clone()),
+            Op::Parameter(name) => parameter(self.context, name).cloned().map(Column::Constant),
+            Op::Binary(op @ (BinaryOp::And | BinaryOp::Or)) => self.connective(*op, args, batch),
+            Op::Case => self.case(args, batch),
+            Op::Coalesce => self.coalesce(args, batch),
+            Op::Let(slot) => self
+                .evaluate(&args[0], batch)
+                .and_then(|value| self.evaluate(&args[1], &batch.clone().with(*slot, value))),
+            Op::Comprehension(item) => self.comprehension(*item, args, batch),
+            Op::Quantified(quantifier, item) => self.quantified(*quantifier, *item, args, batch),
+            Op::Reduce { accumulator, item } => self.reduce(*accumulator, *item, args, batch),
+            Op::Subquery(kind, plan) => self.subquery(*kind, &plan.0, expr, batch),
+            _ => self.strict(expr, batch),
+        };
+        column.map_err(|error| error.at(expr.span))
+    }
+
+    pub(super) fn evaluate_all(
+        &self,
+        exprs: &[Expr],
+        batch: &Batch,
+    ) -> Result<SmallVec<[Column; 2]>> {
+        exprs.iter().map(|expr| self.evaluate(expr, batch)).collect()
+    }
+
+    /// The rows where a predicate is true, or `None` if that is all of them.
+    pub(super) fn select(&self, predicate: &Expr, batch: &Batch) -> Result<Option<Vec<u32>>> {
+        let column = self.evaluate(predicate, batch)?;
+        let rows =
+            kernels::selection(&column, batch.len).map_err(|error| error.at(predicate.span))?;
+        Ok(rows.filter(|rows| rows.len() < batch.len))
+    }
+
+    /// Evaluates for some rows only, given in ascending order: at least one.
+    pub(super) fn evaluate_rows(&self, expr: &Expr, batch: &Batch, rows: &[u32]) -> Result<Column> {
+        if rows.len() == batch.len {
+            return self.evaluate(expr, batch);
+        }
+        self.evaluate(expr, &batch.take_keeping(rows, &expr.inputs()))
+    }
+
+    /// An operation that needs all its arguments in every row.
+    fn strict(&self, expr: &Expr, batch: &Batch) -> Result<Column> {
+        let (args, len) = (self.evaluate_all(&expr.args, batch)?, batch.len);
+        let args = &args[..];
+        match &expr.op {
+            Op::List => map_rows(args, len, |items| functions::list_from(items.to_vec())),
+            Op::Map(keys) => map_rows(args, len, |values| {
+                nested(keys.iter().cloned().zip(values.iter().cloned()).collect::<Map>().into())
+            }),
+            Op::MapProjection => map_rows(args, len, |values| Ok(project(values))),
+            Op::Property(key) => self.property(&args[0], key, len),
+            Op::Index => map_rows(args, len, |values| match values {
+                [element @ (Value::Node(_) | Value::Edge(_)), key] => match key {
+                    Value::String(key) => self.property_of(element, key),
+                    Value::Null => Ok(Value::Null),
+                    other => Err(mismatch("the name of a property", other)),
+                },
+                _ => functions::index(&values[0], &values[1]),
+            }),
+            Op::Slice => map_rows(args, len, |v| functions::slice(&v[0], &v[1], &v[2])),
+            Op::HasLabels(labels) => self.has_labels(&args[0], labels, len),
+            Op::Unary(op @ (UnaryOp::IsNull | UnaryOp::IsNotNull)) => {
+                Ok(kernels::is_null(&args[0], *op == UnaryOp::IsNull, len))
+            }
+            Op::Unary(op) => map_rows(args, len, |values| functions::unary(*op, &values[0])),
+            Op::Binary(op) => binary(*op, args, len),
+            Op::Comparable(column) => comparable::column(column, &args[0], len),
+            Op::AllComparable(column) => map_rows(args, len, |v| comparable::list(column, &v[0])),
+            Op::Function(function) => {
+                let call = |values: &[Value]| {
+                    self.context.check_cancelled()?;
+                    function.call(values, &|| self.context.now())
+                };
+                if expr.is_volatile() {
+                    map_each_row(args, len, call)
+                } else {
+                    map_rows(args, len, call)
+                }
+            }
+            Op::Graph(function) => map_rows(args, len, |v| self.graph_function(*function, &v[0])),
+            Op::Path => map_rows(args, len, |parts| self.path(parts)),
+            Op::Disjoint => kernels::disjoint(args, len),
+            Op::Visible => self.visible(args, len, Self::sees_elements),
+            Op::EndsVisible => self.visible(args, len, Self::sees_ends),
+            Op::InSubgraph(subgraph) => self.in_subgraph(&subgraph.0, &args[0], len),
+            _ => Err(Error::new(ErrorKind::Internal, "this expression was not planned")),
+        }
+    }
+
+    /// `AND` or `OR`. The right side sees only the rows that the left does not decide.
+    fn connective(&self, op: BinaryOp, args: &[Expr], batch: &Batch) -> Result<Column> {
+        let decisive = Some(op == BinaryOp::Or);
+        let truths_of = |expr: &Expr, column: Column, len| {
+            kernels::truths(&column, len).map_err(|error| error.at(expr.span))
+        };
+        let mut results = truths_of(&args[0], self.evaluate(&args[0], batch)?, batch.len)?;
+        let open: Vec<_> =
+            (0..batch.len as u32).filter(|&r| results[r as usize] != decisive).collect();
+        if !open.is_empty() {
+            let right =
+                truths_of(&args[1], self.evaluate_rows(&args[1], batch, &open)?, open.len())?;
+            for (row, right) in open.into_iter().zip(right) {
+                let left = &mut results[row as usize];
+                *left = if right == decisive { right } else { left.and(right) };
+            }
+        }
+        Ok(kernels::from_truths(results))
+    }
+
+    fn case(&self, args: &[Expr], batch: &Batch) -> Result<Column> {
+        let mut results = vec![Value::Null; batch.len];
+        let mut open: Vec<u32> = (0..batch.len as u32).collect();
+        for branch in args.chunks(2) {
+            let (taken, result) = match branch {
+                [condition, result] => {
+                    let column = self.evaluate_rows(condition, batch, &open)?;
+                    let mut truths = kernels::truths(&column, open.len())?.into_iter();
+                    (open.extract_if(.., |_| truths.next() == Some(Some(true))).collect(), result)
+                }
+                _ => (std::mem::take(&mut open), &branch[0]),
+            };
+            if !taken.is_empty() {
+                scatter(&self.evaluate_rows(result, batch, &taken)?, &taken, &mut results);
+            }
+            if open.is_empty() {
+                break;
+            }
+        }
+        Ok(Column::from_values(results))
+    }
+
+    fn coalesce(&self, args: &[Expr], batch: &Batch) -> Result<Column> {
+        let mut results = vec![Value::Null; batch.len];
+        let mut open: Vec<u32> = (0..batch.len as u32).collect();
+        for arg in args {
+            scatter(&self.evaluate_rows(arg, batch, &open)?, &open, &mut results);
+            open.retain(|&row| results[row as usize].is_null());
+            if open.is_empty() {
+                break;
+            }
+        }
+        Ok(Column::from_values(results))
+    }
+
+    fn subquery(
+        &self,
+        kind: SubqueryKind,
+        plan: &Plan,
+        expr: &Expr,
+        batch: &Batch,
+    ) -> Result<Column> {
+        let inputs = expr.inputs();
+        let results = (0..batch.len as u32).map(|row| {
+            let (mut count, mut items) = (0, Vec::new());
+            self.run(plan, batch.take_keeping(&[row], &inputs), &mut |result| {
+                count += result.len as i64;
+                for column in plan.outputs.iter().map(|slot| result.column(*slot)) {
+                    items.extend((0..result.len).map(|row| column.get(row)));
+                }
+                Ok(())
+            })?;
+            match kind {
+                SubqueryKind::Exists => Ok(Value::Bool(count > 0)),
+                SubqueryKind::Count => Ok(Value::Int(count)),
+                SubqueryKind::Collect => functions::list_from(items),
+            }
+        });
+        Ok(Column::from_values(results.collect::<Result<_>>()?))
+    }
+}
+
+fn binary(op: BinaryOp, args: &[Column], len: usize) -> Result<Column> {
+    match kernels::binary(op, &args[0], &args[1], len)? {
+        Some(column) => Ok(column),
+        None => map_rows(args, len, |values| functions::binary(op, &values[0], &values[1])),
+    }
+}
+
+/// Writes a column's values to these positions.
+pub fn scatter(column: &Column, positions: &[u32], results: &mut [Value]) {
+    for (row, position) in positions.iter().enumerate() {
+        results[*position as usize] = column.get(row);
+    }
+}
+
+fn project(values: &[Value]) -> Value {
+    match values {
+        [Value::Null, ..] => Value::Null,
+        [_, Value::Map(entries), Value::Map(rest)] => {
+            let all = rest.iter().chain(entries.iter());
+            Value::Map(Arc::new(all.map(|(key, value)| (key.clone(), value.clone())).collect()))
+        }
+        _ => values[1].clone(),
+    }
+}

@@ -1,0 +1,257 @@
+//! Goes from nodes to their edges and neighbours, and from edges to their ends.
+
+use ballroom_grammar::ast;
+use ballroom_storage::{Direction, Edges, NodeId, NodeTableId, Snapshot, Value};
+use smallvec::SmallVec;
+
+use super::column::mismatch;
+use super::steps::Found;
+use super::{Batch, Column, Flow, Owner, Push, Reader};
+use crate::error::Result;
+use crate::query::plan::{End, Ends, Expand, Hop, Slots};
+
+/// One way to leave the nodes of a table: one edge set, in one direction.
+pub struct Route<'a> {
+    pub edges: &'a Edges,
+    direction: Direction,
+    pub from: NodeTableId,
+    pub to: NodeTableId,
+    /// A hop with no direction meets a loop both ways, and must match it once.
+    skips_loops: bool,
+}
+
+impl<'a> Route<'a> {
+    /// Every route of a hop that leads to this table, or to any.
+    pub fn all(
+        snapshot: &'a Snapshot,
+        hop: &Hop,
+        to: Option<NodeTableId>,
+    ) -> Result<SmallVec<[Self; 2]>> {
+        let mut routes = SmallVec::new();
+        for (_, set) in snapshot.catalog().edge_sets().filter(|(table, _)| hop.accepts(&table.name))
+        {
+            let edges = snapshot.edges(set.id)?;
+            if hop.direction != ast::Direction::Left {
+                let (direction, skips_loops) = (Direction::Out, false);
+                routes.push(Self { edges, direction, from: set.from, to: set.to, skips_loops });
+            }
+            if hop.direction != ast::Direction::Right {
+                let skips_loops = hop.direction == ast::Direction::Either && set.from == set.to;
+                routes.push(Self {
+                    edges,
+                    direction: Direction::In,
+                    from: set.to,
+                    to: set.from,
+                    skips_loops,
+                });
+            }
+        }
+        routes.retain(|route: &mut Self| to.is_none_or(|to| to == route.to));
+        Ok(routes)
+    }
+
+    /// Appends a node's neighbours in ascending order, and the edges to them, and counts them.
+    pub fn follow(
+        &self,
+        node: u32,
+        nodes: &mut Vec<u32>,
+        mut edges: Option<&mut Vec<u32>>,
+    ) -> Result<usize> {
+        let before = nodes.len();
+        match &mut edges {
+            Some(edges) => self.edges.incident(node, self.direction, nodes, edges)?,
+            None => self.edges.neighbours(node, self.direction, nodes)?,
+        }
+        if self.skips_loops {
+            let loops = run_of(&nodes[before..], node);
+            if !loops.is_empty() {
+                nodes.drain(before + loops.start..before + loops.end);
+                if let Some(edges) = edges {
+                    edges.drain(before + loops.start..before + loops.end);
+                }
+            }
+        }
+        Ok(nodes.len() - before)
+    }
+}
+
+/// Where a value lies in a sorted list.
+#[inline]
+fn run_of(sorted: &[u32], value: u32) -> std::ops::Range<usize> {
+    let start = sorted.partition_point(|other| *other < value);
+    start..start + sorted[start..].iter().take_while(|other| **other == value).count()
+}
+
+impl Reader<'_> {
+    pub(super) fn expand(&self, expand: &Expand, mut found: Found) -> Flow {
+        let routes = Route::all(self.snapshot, &expand.hop, expand.to.table)?;
+        if expand.is_closing {
+            return close(expand, &routes, found);
+        }
+        let [wants_nodes, wants_edges] = found.name([Some(expand.to.slot), Some(expand.hop.edge)]);
+        let from = found.input.column(expand.from);
+        for row in 0..found.input.len {
+            let Some(node) = from.node(row)? else { continue };
+            for route in routes.iter().filter(|route| route.from == node.table) {
+                let [nodes, edges] = &mut found.columns;
+                let count = if wants_nodes || wants_edges || route.skips_loops {
+                    route.follow(
+                        node.row,
+                        &mut nodes.rows,
+                        wants_edges.then_some(&mut edges.rows),
+                    )?
+                } else {
+                    route.edges.degree(node.row, route.direction)? as usize
+                };
+                nodes.assign(Owner::Table(route.to));
+                if wants_edges {
+                    edges.assign(Owner::Set(route.edges.set().id));
+                }
+                found.add(row, count)?;
+            }
+        }
+        found.flush()
+    }
+
+    pub(super) fn ends(&self, ends: &Ends, batch: Batch, keep: &Slots, push: Push) -> Flow {
+        if let Column::Elements(Owner::Set(set), rows) = batch.column(ends.hop.edge).clone() {
+            let edges = self.snapshot.edges(set)?;
+            if let [is_reversed] = orientations(ends, edges)[..] {
+                return push(with_ends(ends, edges, &rows, is_reversed, batch, keep)?);
+            }
+        }
+        let mut found = Found::new(&batch, keep, push);
+        found.name([Some(ends.left.slot), Some(ends.right.slot)]);
+        let (mut sources, mut targets) = (Vec::new(), Vec::new());
+        let mut start = 0;
+        for (owner, rows) in runs(batch.column(ends.hop.edge), batch.len)? {
+            let parents = start..start + rows.len();
+            start = parents.end;
+            let Some(set) = owner else { continue };
+            let edges = self.snapshot.edges(set)?;
+            let (set, orientations) = (edges.set(), orientations(ends, edges));
+            gather_ends(edges, &rows, &mut sources, &mut targets)?;
+            for (parent, (source, target)) in parents.zip(sources.drain(..).zip(targets.drain(..)))
+            {
+                let pair = [(set.from, source), (set.to, target)];
+                let count = orientations.len().min(if pair[0] == pair[1] { 1 } else { 2 });
+                for is_reversed in &orientations[..count] {
+                    for (side, column) in found.columns.iter_mut().enumerate() {
+                        let (table, row) = pair[side ^ usize::from(*is_reversed)];
+                        column.push(Owner::Table(table), row);
+                    }
+                }
+                found.add(parent, count)?;
+            }
+        }
+        found.flush()
+    }
+}
+
+/// Finds the edges between two known nodes. Rows in a run often share the first, so its
+/// neighbours are decoded once and then searched.
+fn close(expand: &Expand, routes: &[Route], mut found: Found) -> Flow {
+    let [wants_edges, _] = found.name([Some(expand.hop.edge), None]);
+    let (from, to) = (found.input.column(expand.from), found.input.column(expand.to.slot));
+    let mut decoded: Vec<(Option<NodeId>, Vec<u32>, Vec<u32>)> =
+        vec![Default::default(); routes.len()];
+    for row in 0..found.input.len {
+        let (Some(from), Some(to)) = (from.node(row)?, to.node(row)?) else { continue };
+        for (route, (node, neighbours, edges)) in routes.iter().zip(&mut decoded) {
+            if (route.from, route.to) != (from.table, to.table) {
+                continue;
+            }
+            if node.replace(from) != Some(from) {
+                neighbours.clear();
+                edges.clear();
+                route.follow(from.row, neighbours, wants_edges.then_some(edges))?;
+            }
+            let matches = run_of(neighbours, to.row);
+            if matches.is_empty() {
+                continue;
+            }
+            if wants_edges {
+                found.columns[0].rows.extend_from_slice(&edges[matches.clone()]);
+                found.columns[0].assign(Owner::Set(route.edges.set().id));
+            }
+            found.add(row, matches.len())?;
+        }
+    }
+    found.flush()
+}
+
+/// For each way that an edge of this set can lie in the pattern, whether its target is on the left.
+fn orientations(ends: &Ends, edges: &Edges) -> SmallVec<[bool; 2]> {
+    let (set, direction) = (edges.set(), ends.hop.direction);
+    let fits = |end: End, table| end.table.is_none_or(|wanted| wanted == table);
+    let is_possible = |is_reversed: &bool| match is_reversed {
+        false => {
+            direction != ast::Direction::Left
+                && fits(ends.left, set.from)
+                && fits(ends.right, set.to)
+        }
+        true => {
+            direction != ast::Direction::Right
+                && fits(ends.left, set.to)
+                && fits(ends.right, set.from)
+        }
+    };
+    let is_accepted = ends.hop.accepts(&edges.schema().name);
+    [false, true].into_iter().filter(|way| is_accepted && is_possible(way)).collect()
+}
+
+/// Adds the ends of edges that all lie the same way.
+fn with_ends(
+    ends: &Ends,
+    edges: &Edges,
+    rows: &[u32],
+    is_reversed: bool,
+    mut batch: Batch,
+    keep: &Slots,
+) -> Result<Batch> {
+    let (source, target) =
+        if is_reversed { (ends.right, ends.left) } else { (ends.left, ends.right) };
+    if keep.contains(&source.slot) || keep.contains(&target.slot) {
+        let (mut sources, mut targets) = (Vec::new(), Vec::new());
+        gather_ends(edges, rows, &mut sources, &mut targets)?;
+        batch.set(source.slot, Column::elements(Owner::Table(edges.set().from), sources));
+        batch.set(target.slot, Column::elements(Owner::Table(edges.set().to), targets));
+    }
+    Ok(batch.keeping(keep))
+}
+
+/// Consecutive rows, as a scan gives them, decode faster than scattered ones.
+fn gather_ends(
+    edges: &Edges,
+    rows: &[u32],
+    sources: &mut Vec<u32>,
+    targets: &mut Vec<u32>,
+) -> Result<()> {
+    let range = rows[0]..rows[0].saturating_add(rows.len() as u32);
+    if edges.count() == edges.bound() && rows.iter().copied().eq(range.clone()) {
+        return Ok(edges.scan_ends(range, sources, targets)?);
+    }
+    Ok(edges.gather_ends(rows, sources, targets)?)
+}
+
+type Run = (Option<ballroom_storage::EdgeSetId>, Vec<u32>);
+
+/// A column of edges as runs of one set each. A run of nulls has no set.
+fn runs(column: &Column, len: usize) -> Result<Vec<Run>> {
+    if let Column::Elements(Owner::Set(set), rows) = column {
+        return Ok(vec![(Some(*set), rows.to_vec())]);
+    }
+    let mut runs: Vec<Run> = Vec::new();
+    for row in 0..len {
+        let (set, row) = match column.get(row) {
+            Value::Edge(edge) => (Some(edge.set), edge.row),
+            Value::Null => (None, 0),
+            other => return Err(mismatch("an edge", &other)),
+        };
+        match runs.last_mut() {
+            Some((same, rows)) if *same == set => rows.push(row),
+            _ => runs.push((set, vec![row])),
+        }
+    }
+    Ok(runs)
+}

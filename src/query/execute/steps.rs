@@ -1,0 +1,153 @@
+//! Pushes a batch through a run of steps.
+
+use ballroom_grammar::Span;
+use ballroom_storage::{Data, Value};
+
+use super::column::Elements;
+use super::{BATCH_ROWS, Batch, Column, Flow, Halt, Push, Reader};
+use crate::error::Result;
+use crate::query::plan::{Expr, Optional, Slot, Slots, Step, StepKind};
+
+impl Reader<'_> {
+    pub(super) fn push(&self, steps: &[Step], batch: Batch, sink: Push) -> Flow {
+        let Some((Step { kind, keep }, rest)) = steps.split_first() else { return sink(batch) };
+        self.context.check_cancelled()?;
+        let next: Push = &mut |batch| self.push(rest, batch, sink);
+        match kind {
+            StepKind::ScanNodes(scan) => self.scan_nodes(scan, Found::new(&batch, keep, next)),
+            StepKind::ScanEdges(scan) => self.scan_edges(scan, Found::new(&batch, keep, next)),
+            StepKind::Ends(ends) => at(ends.hop.span, self.ends(ends, batch, keep, next)),
+            StepKind::Expand(expand) => {
+                at(expand.hop.span, self.expand(expand, Found::new(&batch, keep, next)))
+            }
+            StepKind::Walk(walk) => at(walk.expand.hop.span, self.walk(walk, &batch, keep, next)),
+            StepKind::Filter(predicates) => {
+                self.filter(predicates, batch, keep)?.map_or(Ok(()), next)
+            }
+            StepKind::Project(items) => next(self.project(items, batch)?.keeping(keep)),
+            StepKind::Unwind(list, item) => self.unwind(list, *item, &batch, keep, next),
+            StepKind::Optional(optional) => self.optional(optional, &batch, keep, next),
+        }
+    }
+
+    /// The rows that pass, if any do.
+    pub(super) fn filter(
+        &self,
+        predicates: &[Expr],
+        mut batch: Batch,
+        keep: &Slots,
+    ) -> Result<Option<Batch>> {
+        for (position, predicate) in predicates.iter().enumerate() {
+            batch = match self.select(predicate, &batch)? {
+                None => batch,
+                Some(rows) if rows.is_empty() => return Ok(None),
+                Some(rows) if position + 1 == predicates.len() => batch.take_keeping(&rows, keep),
+                Some(rows) => batch.take(&rows),
+            };
+        }
+        Ok(Some(batch.keeping(keep)))
+    }
+
+    fn project(&self, items: &[(Slot, Expr)], mut batch: Batch) -> Result<Batch> {
+        for (slot, expr) in items {
+            let column = self.evaluate(expr, &batch)?;
+            batch.set(*slot, column);
+        }
+        Ok(batch)
+    }
+
+    /// Matches come in the order of their rows, so a gap among those shows a row with no match.
+    fn optional(&self, optional: &Optional, batch: &Batch, keep: &Slots, push: Push) -> Flow {
+        let wanted = || optional.introduced.iter().filter(|slot| keep.contains(slot));
+        let origins = Data::Int((0..batch.len as i64).collect()).into();
+        let mut unseen = 0;
+        self.push(&optional.steps, batch.clone().with(optional.origin, origins), &mut |found| {
+            let (mut parents, mut picks) = (Vec::with_capacity(found.len), Vec::new());
+            for row in 0..found.len {
+                let Value::Int(origin) = found.column(optional.origin).get(row) else { continue };
+                parents.extend(unseen..origin as u32);
+                picks.resize(parents.len(), None);
+                parents.push(origin as u32);
+                picks.push(Some(row));
+                unseen = origin as u32 + 1;
+            }
+            let mut joined = batch.take_keeping(&parents, keep);
+            for slot in wanted() {
+                let column = found.column(*slot);
+                let pick = |row: &Option<usize>| row.map_or(Value::Null, |row| column.get(row));
+                let padded = || Column::from_values(picks.iter().map(pick).collect());
+                joined.set(*slot, if picks.len() == found.len { column.clone() } else { padded() });
+            }
+            push(joined)
+        })?;
+        let rest: Vec<_> = (unseen..batch.len as u32).collect();
+        if rest.is_empty() {
+            return Ok(());
+        }
+        push(
+            wanted()
+                .fold(batch.take_keeping(&rest, keep), |rest, slot| rest.with(*slot, Column::NULL)),
+        )
+    }
+}
+
+/// Gives a place to an error that has none.
+fn at(span: Span, flow: Flow) -> Flow {
+    flow.map_err(|halt| match halt {
+        Halt::Failed(error) => Halt::Failed(error.at(span)),
+        enough => enough,
+    })
+}
+
+/// The nodes and edges that a step has found for the rows of its input, until they fill a batch.
+pub struct Found<'f> {
+    pub input: &'f Batch,
+    keep: &'f Slots,
+    push: Push<'f>,
+    /// The input row of each match.
+    pub parents: Vec<u32>,
+    /// At most two columns, each with its slot if it is wanted.
+    pub columns: [Elements; 2],
+    slots: [Option<Slot>; 2],
+}
+
+impl<'f> Found<'f> {
+    pub fn new(input: &'f Batch, keep: &'f Slots, push: Push<'f>) -> Self {
+        Self {
+            input,
+            keep,
+            push,
+            parents: Vec::new(),
+            columns: Default::default(),
+            slots: [None; 2],
+        }
+    }
+
+    /// Names the columns, and says which of them a later step reads.
+    pub fn name(&mut self, slots: [Option<Slot>; 2]) -> [bool; 2] {
+        self.slots = slots.map(|slot| slot.filter(|slot| self.keep.contains(slot)));
+        self.slots.map(|slot| slot.is_some())
+    }
+
+    /// Records that input row `parent` has `count` more matches.
+    #[inline]
+    pub fn add(&mut self, parent: usize, count: usize) -> Flow {
+        self.parents.resize(self.parents.len() + count, parent as u32);
+        if self.parents.len() >= BATCH_ROWS { self.flush() } else { Ok(()) }
+    }
+
+    pub fn flush(&mut self) -> Flow {
+        if self.parents.is_empty() {
+            return Ok(());
+        }
+        let mut batch = self.input.take_keeping(&self.parents, self.keep);
+        self.parents.clear();
+        for (slot, column) in self.slots.iter().zip(&mut self.columns) {
+            match slot {
+                Some(slot) => batch.set(*slot, column.finish()),
+                None => column.clear(),
+            }
+        }
+        (self.push)(batch)
+    }
+}

@@ -1,0 +1,80 @@
+//! Assembles a plan clause by clause.
+
+use super::{Expr, Page, Pipeline, Plan, Sink, Slot, Slots, Stage, StageKind, Step, StepKind};
+
+/// Steps call one another, so a longer run of them is cut in two to bound the stack.
+const MAX_STEPS: usize = 128;
+
+#[derive(Default)]
+pub struct Builder {
+    stages: Vec<Stage>,
+    /// The pipeline that has no sink yet.
+    steps: Vec<Step>,
+}
+
+impl Builder {
+    pub fn step(&mut self, kind: StepKind) {
+        if self.steps.len() == MAX_STEPS {
+            self.sink(Sink::Collect);
+        }
+        self.steps.push(kind.into());
+    }
+
+    pub fn filter(&mut self, predicate: Expr) {
+        let mut conjuncts = Vec::new();
+        predicate.split_conjunction(&mut conjuncts);
+        self.step(StepKind::Filter(conjuncts));
+    }
+
+    pub fn project(&mut self, items: Vec<(Slot, Expr)>) {
+        if !items.is_empty() {
+            self.step(StepKind::Project(items));
+        }
+    }
+
+    /// Ends the open pipeline.
+    pub fn sink(&mut self, sink: Sink) {
+        let steps = std::mem::take(&mut self.steps);
+        self.push(StageKind::Pipeline(Pipeline { steps, sink, page: Page::default() }));
+    }
+
+    /// Limits the rows so far, inside the sink that made them if nothing has come since.
+    pub fn page(&mut self, page: Page) {
+        if page.skip.is_none() && page.limit.is_none() {
+            return;
+        }
+        let is_unpaged = |page: &Page| page.skip.is_none() && page.limit.is_none();
+        match self.stages.last_mut().map(|stage| &mut stage.kind) {
+            Some(StageKind::Pipeline(last)) if self.steps.is_empty() && is_unpaged(&last.page) => {
+                last.page = page;
+            }
+            _ => {
+                self.sink(Sink::Collect);
+                self.page(page);
+            }
+        }
+    }
+
+    pub fn stage(&mut self, kind: StageKind) {
+        self.close();
+        self.push(kind);
+    }
+
+    /// The plan, and the slots that it reads from the row that it starts with.
+    pub fn finish(mut self, outputs: Vec<Slot>) -> (Plan, Slots) {
+        self.close();
+        let mut plan = Plan { stages: self.stages, outputs };
+        let inputs = plan.prune();
+        (plan, inputs)
+    }
+
+    fn close(&mut self) {
+        if !self.steps.is_empty() {
+            self.sink(Sink::Collect);
+        }
+    }
+
+    fn push(&mut self, kind: StageKind) {
+        self.stages.push(Stage { kind, keep: Slots::new() });
+    }
+}
