@@ -188,7 +188,7 @@ mod tests {
     use jiff::{civil, tz::TimeZone};
 
     use super::*;
-    use crate::query::functions::{binary, slice};
+    use crate::query::functions::{Aggregate, binary, slice};
 
     fn extreme_values() -> Vec<Value> {
         let mut values = vec![Value::Null, true.into(), vec![0.5f32].into()];
@@ -221,6 +221,18 @@ mod tests {
             arguments.push(value.clone());
             check_calls(function, arguments, values);
             arguments.pop();
+        }
+    }
+
+    #[test]
+    fn the_manual_names_every_function() {
+        let manual = include_str!("../../../docs/functions.md");
+        for name in Function::names().chain(Aggregate::names()) {
+            // Clocks and truncation are described once, for dates.
+            let for_dates =
+                name.split_once('.').map_or(name.into(), |(_, end)| format!("date.{end}"));
+            let mentions = |name: &str| manual.contains(&format!("`{name}("));
+            assert!(mentions(name) || mentions(&for_dates), "{name}");
         }
     }
 

@@ -34,7 +34,7 @@ impl Types {
     pub const TEMPORAL: Self = Self::INSTANT.or(Self::DURATION);
 
     /// A set comes before its members, so that a message takes the shortest way to say it.
-    const NAMES: [(Self, &str); 18] = [
+    const NAMES: [(Self, &str); 19] = [
         (Self::ANY, "any value"),
         (Self::BOOL, "a boolean"),
         (Self::NUMBER, "a number"),
@@ -46,6 +46,7 @@ impl Types {
         (Self::NODE, "a node"),
         (Self::EDGE, "an edge"),
         (Self::PATH, "a path"),
+        (Self::TEMPORAL, "a temporal value"),
         (Self::INSTANT, "a date or time"),
         (Self::DATE, "a date"),
         (Self::LOCAL_TIME, "a local time"),

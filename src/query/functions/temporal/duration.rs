@@ -72,31 +72,28 @@ impl Tally {
         self.fractions[unit.measure] += amount.fract() * unit.size as f64;
     }
 
-    pub fn finish(mut self) -> Result<Duration> {
-        let days = self.settle(MONTHS) * (AVERAGE_MONTH as f64 / DAY as f64);
-        self.add_float(Unit::DAY, days);
-        let nanos = self.settle(DAYS) * DAY as f64 + self.fractions[NANOS];
-        // To the nearest nanosecond, and a half toward zero.
-        self.add_whole(Unit::NANOSECOND, (nanos.abs() - 0.5).ceil().copysign(nanos) as i128);
+    pub fn finish(self) -> Result<Duration> {
+        const LARGEST: u128 = i64::MAX as u128 * DAY as u128;
         let [months, days, nanos] = self.wholes;
-        if self.overflowed { Err(too_long()) } else { duration(months, days, nanos) }
-    }
-
-    /// Makes a measure whole, rounding toward zero, and gives the fraction that is left over.
-    fn settle(&mut self, measure: usize) -> f64 {
-        let unit = Unit { measure, size: 1 };
-        let fractions = self.fractions[measure];
-        // A third of a year is four months, though its float falls just short.
-        let is_whole = (fractions - fractions.round()).abs() < 1e-14;
-        let fractions = if is_whole { fractions.round() } else { fractions };
-        self.add_whole(unit, fractions as i128);
-        let (sign, rest) = (self.wholes[measure].signum(), fractions.fract());
-        if sign as f64 * rest < 0.0 {
-            self.add_whole(unit, -sign);
-            return rest + sign as f64;
+        if self.overflowed || self.wholes.iter().any(|whole| whole.unsigned_abs() > LARGEST) {
+            return Err(too_long());
         }
-        rest
+        // Each measure keeps what is whole, toward zero, and hands the rest down in nanoseconds.
+        let settle = |whole: i128, fraction: f64, handed: i128, size: i128| {
+            let total =
+                whole.saturating_mul(size).saturating_add(handed + nearest(fraction * size as f64));
+            (total / size, total % size)
+        };
+        let (months, rest) = settle(months, self.fractions[MONTHS], 0, AVERAGE_MONTH);
+        let (days, rest) = settle(days, self.fractions[DAYS], rest, DAY);
+        duration(months, days, settle(nanos, self.fractions[NANOS], rest, 1).0)
     }
+}
+
+/// The nearest integer, a half going toward zero.
+fn nearest(amount: f64) -> i128 {
+    let rounded = if amount.fract().abs() == 0.5 { amount.trunc() } else { amount.round() };
+    rounded as i128
 }
 
 pub fn duration(months: i128, days: i128, nanos: i128) -> Result<Duration> {

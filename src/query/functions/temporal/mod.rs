@@ -124,5 +124,6 @@ fn instant(nanos: i128) -> Result<Timestamp> {
 }
 
 fn out_of_range<E>(_: E) -> Error {
-    argument_error("the time lies outside the years -9999 to 9999")
+    argument_error("the time is out of range")
+        .with_hint("years run from -9999 to 9999, and a time with a zone ends at 9999-12-30T22:00Z")
 }
