@@ -54,6 +54,11 @@ fn load(bytes: &[u8], bit: usize) -> u64 {
     u64::from_le_bytes(word) >> (bit % 8)
 }
 
+#[inline(always)]
+fn value(least: i64, step: i64, difference: u64) -> i64 {
+    least.wrapping_add((difference as i64).wrapping_mul(step))
+}
+
 impl Packed {
     pub fn write<T: Copy>(writer: &mut RunWriter, items: &[T], value: impl Fn(T) -> i64) -> Self {
         let step = common_step(items.iter().map(|&item| value(item)));
@@ -79,14 +84,9 @@ impl Packed {
         self.len as usize
     }
 
-    #[inline]
+    #[inline(always)]
     fn block(&self, piece: &Piece, index: usize) -> Result<Block> {
         piece.array(self.headers.offset as usize + index * HEADER).map(Block::parse)
-    }
-
-    #[inline(always)]
-    fn value(&self, block: &Block, difference: u64) -> i64 {
-        block.least.wrapping_add((difference as i64).wrapping_mul(self.step))
     }
 
     #[inline]
@@ -94,17 +94,26 @@ impl Packed {
         let block = self.block(piece, index / BLOCK)?;
         let bit = index % BLOCK * block.width;
         let bytes = piece.bytes(self.bits.offset as usize + block.offset + bit / 8, 8)?;
-        Ok(self.value(&block, load(bytes, bit % 8) & block.mask()))
+        Ok(value(block.least, self.step, load(bytes, bit % 8) & block.mask()))
     }
 
     /// The range between entries `index` and `index + 1`.
-    #[inline]
+    #[inline(always)]
     pub fn span(&self, piece: &Piece, index: usize) -> Result<Range<usize>> {
-        Ok(self.get(piece, index)? as usize..self.get(piece, index + 1)? as usize)
+        if index % BLOCK == BLOCK - 1 {
+            return Ok(self.get(piece, index)? as usize..self.get(piece, index + 1)? as usize);
+        }
+        let block = self.block(piece, index / BLOCK)?;
+        let bit = index % BLOCK * block.width;
+        let (first, second) = (bit % 8, bit % 8 + block.width);
+        let bytes =
+            piece.bytes(self.bits.offset as usize + block.offset + bit / 8, second / 8 + 8)?;
+        let entry = |bit| value(block.least, self.step, load(bytes, bit) & block.mask()) as usize;
+        Ok(entry(first)..entry(second))
     }
 
     /// Appends the values of a range.
-    #[inline]
+    #[inline(always)]
     pub fn scan<T>(
         &self,
         piece: &Piece,
@@ -116,11 +125,14 @@ impl Packed {
         while start < end {
             let block = self.block(piece, start / BLOCK)?;
             let (first, count) = (start % BLOCK, (end - start).min(BLOCK - start % BLOCK));
-            let (width, mask) = (block.width, block.mask());
+            let (width, mask, least, step) = (block.width, block.mask(), block.least, self.step);
             let len = (first + count - 1) * width / 8 + 8;
             let bytes = piece.bytes(self.bits.offset as usize + block.offset, len)?;
-            let differences = (first..first + count).map(|slot| load(bytes, slot * width) & mask);
-            out.extend(differences.map(|difference| convert(self.value(&block, difference))));
+            let differences =
+                (first..first + count).map(move |slot| load(bytes, slot * width) & mask);
+            out.extend(
+                differences.map(move |difference| value(least, step, difference)).map(&convert),
+            );
             start += count;
         }
         Ok(())
@@ -144,7 +156,7 @@ impl Packed {
         out.extend(positions.iter().map(|&position| {
             let block = Block::parse(headers[position as usize / BLOCK]);
             let bit = 8 * block.offset + position as usize % BLOCK * block.width;
-            convert(self.value(&block, load(bits, bit) & block.mask()))
+            convert(value(block.least, self.step, load(bits, bit) & block.mask()))
         }));
         Ok(())
     }

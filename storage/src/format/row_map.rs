@@ -44,7 +44,7 @@ impl RowMap {
         self.listed.is_none() && self.first <= rows.start && rows.end <= self.end
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn position(&self, piece: &Piece, row: u32) -> Result<Option<usize>> {
         if row < self.first || row >= self.end {
             return Ok(None);

@@ -55,17 +55,27 @@ impl Segment {
         self.len
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&self, range: Range<usize>) -> Result<&[u8]> {
-        for block in range.start / BLOCK..range.end.div_ceil(BLOCK) {
-            if !self.verified[block].load(Relaxed) {
-                self.verify(block)?;
-            }
+        let block = range.start / BLOCK;
+        if range.end / BLOCK != block
+            || !self.verified.get(block).is_some_and(|is| is.load(Relaxed))
+        {
+            self.verify_range(range.clone())?;
         }
         Ok(&self.bytes[range])
     }
 
     #[cold]
+    fn verify_range(&self, range: Range<usize>) -> Result<()> {
+        for block in range.start / BLOCK..range.end.div_ceil(BLOCK) {
+            if !self.verified[block].load(Relaxed) {
+                self.verify(block)?;
+            }
+        }
+        Ok(())
+    }
+
     fn verify(&self, block: usize) -> Result<()> {
         let Some(id) = self.id else { return Ok(()) };
         let mut hasher = block_hasher(id, block);
@@ -147,13 +157,13 @@ impl Piece {
         Self { segment: Arc::new(segment), start: 0, len }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&self, offset: usize, len: usize) -> Result<&[u8]> {
         debug_assert!(offset + len <= self.len);
         self.segment.read(self.start + offset..self.start + offset + len)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn array<const N: usize>(&self, offset: usize) -> Result<[u8; N]> {
         let mut array = [0; N];
         array.copy_from_slice(self.bytes(offset, N)?);

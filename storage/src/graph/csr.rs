@@ -133,7 +133,7 @@ impl EdgeRun {
     }
 
     /// Where a node's entries lie in the list of one direction.
-    #[inline]
+    #[inline(always)]
     pub(super) fn entries(&self, piece: &Piece, node: u32, way: Direction) -> Result<Range<usize>> {
         let list = &self.lists[way as usize];
         match list.nodes.position(piece, node)? {
@@ -142,7 +142,7 @@ impl EdgeRun {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn read_neighbours(
         &self,
         piece: &Piece,
@@ -153,7 +153,7 @@ impl EdgeRun {
         self.lists[way as usize].neighbours.scan(piece, entries, out, |node| node as u32)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn read_rows(
         &self,
         piece: &Piece,

@@ -5,6 +5,7 @@ use std::ops::{Deref, Range};
 use imbl::{OrdSet, Vector};
 
 use super::csr::{EdgeRun, Entry};
+use super::row_set::RowSet;
 use super::sieve::Sieve;
 use super::state::Visitor;
 use super::{ColumnRun, Direction, Owner, Part, Records, join};
@@ -21,6 +22,8 @@ pub struct Edges {
     pub(super) records: Records,
     /// Their rows ascend and never overlap. They may hold deleted edges.
     runs: Stack<EdgeRun>,
+    /// In each direction, the nodes at which a run may list a deleted edge.
+    stale_lists: [RowSet; 2],
     recent: Recent,
 }
 
@@ -35,10 +38,11 @@ struct Recent {
 
 impl Recent {
     #[inline]
-    fn at(&self, node: u32, way: Direction) -> Option<impl Iterator<Item = &Entry>> {
-        let list =
-            || self.lists[way as usize].range(Entry::new(node, 0, 0)..=Entry::new(node, !0, !0));
-        self.nodes[way as usize].may_contain(node).then(list)
+    fn each_at(&self, node: u32, way: Direction, visit: impl FnMut(&Entry)) {
+        if self.nodes[way as usize].may_contain(node) {
+            let entries = Entry::new(node, 0, 0)..=Entry::new(node, u32::MAX, u32::MAX);
+            self.lists[way as usize].range(entries).for_each(visit);
+        }
     }
 }
 
@@ -65,17 +69,18 @@ impl Edges {
         self.bound - self.recent.ends.len() as u32
     }
 
-    fn may_list_deleted(&self) -> bool {
-        self.deleted.len() > self.purged
+    fn may_list_deleted(&self, node: u32, way: Direction) -> bool {
+        self.stale_lists[way as usize].contains(node)
     }
 
     /// The number of live edges at a node.
     pub fn degree(&self, node: u32, direction: Direction) -> Result<u32> {
-        let mut degree = self.recent.at(node, direction).map_or(0, Iterator::count);
+        let mut degree = 0;
+        self.recent.each_at(node, direction, |_| degree += 1);
         for Run { piece, layout } in self.runs.iter() {
             let entries = layout.entries(piece, node, direction)?;
             degree += entries.len();
-            if self.may_list_deleted() {
+            if self.may_list_deleted(node, direction) {
                 let mut rows = Vec::new();
                 layout.read_rows(piece, entries, direction, &mut rows)?;
                 degree -= rows.into_iter().filter(|&row| self.deleted.contains(row)).count();
@@ -86,7 +91,7 @@ impl Edges {
 
     /// Appends the far end of each live edge at a node to `nodes`, in ascending order.
     pub fn neighbours(&self, node: u32, direction: Direction, nodes: &mut Vec<u32>) -> Result<()> {
-        if self.may_list_deleted() {
+        if self.may_list_deleted(node, direction) {
             return self.incident(node, direction, nodes, &mut Vec::new());
         }
         let start = nodes.len();
@@ -107,7 +112,9 @@ impl Edges {
         let (first_node, first_edge) = (nodes.len(), edges.len());
         let lists = self.read_lists(node, direction, nodes, Some(edges))?;
         let is_dead = |row: &u32| self.deleted.contains(*row);
-        if lists > 1 || self.may_list_deleted() && edges[first_edge..].iter().any(is_dead) {
+        if lists > 1
+            || self.may_list_deleted(node, direction) && edges[first_edge..].iter().any(is_dead)
+        {
             let entries = nodes.drain(first_node..).zip(edges.drain(first_edge..));
             let mut entries: Vec<_> = entries.filter(|(_, row)| !is_dead(row)).collect();
             entries.sort();
@@ -118,7 +125,7 @@ impl Edges {
     }
 
     /// Appends a node's sorted lists one after another, and gives their number.
-    #[inline]
+    #[inline(always)]
     fn read_lists(
         &self,
         node: u32,
@@ -129,20 +136,22 @@ impl Edges {
         let mut lists = 0;
         for Run { piece, layout } in self.runs.iter() {
             let entries = layout.entries(piece, node, way)?;
-            lists += usize::from(!entries.is_empty());
+            if entries.is_empty() {
+                continue;
+            }
+            lists += 1;
             layout.read_neighbours(piece, entries.clone(), way, nodes)?;
             if let Some(edges) = &mut edges {
                 layout.read_rows(piece, entries, way, edges)?;
             }
         }
-        let Some(recent) = self.recent.at(node, way) else { return Ok(lists) };
         let sealed = nodes.len();
-        for entry in recent {
+        self.recent.each_at(node, way, |entry| {
             nodes.push(entry.neighbour());
             if let Some(edges) = &mut edges {
                 edges.push(entry.edge());
             }
-        }
+        });
         Ok(lists + usize::from(nodes.len() > sealed))
     }
 
@@ -222,8 +231,8 @@ impl Edges {
 
 impl Edges {
     pub(super) fn new(set: EdgeSet) -> Self {
-        let (records, runs, recent) = Default::default();
-        Self { set, records, runs, recent }
+        let (records, runs, stale_lists, recent) = Default::default();
+        Self { set, records, runs, stale_lists, recent }
     }
 
     pub(super) fn create(&mut self, source: u32, target: u32, values: &[(ColumnId, Value)]) {
@@ -236,10 +245,10 @@ impl Edges {
     }
 
     pub(super) fn delete(&mut self, row: u32) -> Result<()> {
-        if row >= self.first_recent() {
-            let (source, target) = self.ends(row)?;
-            for (list, entry) in self.recent.lists.iter_mut().zip(entries(source, target, row)) {
-                list.remove(&entry);
+        let (source, target) = self.ends(row)?;
+        for (way, entry) in entries(source, target, row).into_iter().enumerate() {
+            if self.recent.lists[way].remove(&entry).is_none() {
+                self.stale_lists[way].set(entry.node(), true);
             }
         }
         self.records.delete(row)
@@ -269,6 +278,9 @@ impl Edges {
         let run = (!rows.is_empty()).then(|| EdgeRun::build(&rows, &sources, &targets));
         self.runs.replace_from(first_run, run);
         self.recent = Recent::default();
+        if first_run == 0 {
+            self.stale_lists = Default::default();
+        }
         Ok(())
     }
 
@@ -288,6 +300,9 @@ impl Edges {
 
     pub(super) fn visit(&mut self, visit: Visitor) -> Result<()> {
         self.records.visit(Owner::Edges(self.set.id), visit)?;
+        for (way, nodes) in (0..).zip(&mut self.stale_lists) {
+            visit(Part::StaleLists(self.set.id, way), nodes)?;
+        }
         visit(Part::Adjacency(self.set.id), &mut self.runs)
     }
 }

@@ -31,6 +31,7 @@ pub(crate) enum Part {
     Keys(NodeTableId),
     Label(NodeTableId, Arc<str>),
     Adjacency(EdgeSetId),
+    StaleLists(EdgeSetId, u8),
     Blob(ColumnId, Arc<str>),
 }
 
