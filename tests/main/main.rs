@@ -2,6 +2,7 @@
 
 mod docs;
 mod files;
+mod patterns;
 mod real_data;
 mod scripts;
 mod shell;

@@ -22,7 +22,7 @@ fn literal(value: Value, span: Span) -> Typed {
 }
 
 /// The values of these expressions, if all are constants.
-fn constants(exprs: &[Expr]) -> Option<Vec<Value>> {
+pub fn constants(exprs: &[Expr]) -> Option<Vec<Value>> {
     let value = |expr: &Expr| match &expr.op {
         Op::Constant(value) => Some(value.clone()),
         _ => None,

@@ -1,9 +1,12 @@
 //! Binds calls of functions and aggregates.
 
+use std::cell::Cell;
+
 use ballroom_grammar::Span;
 use ballroom_grammar::ast::{self, ExprKind, UnaryOp};
+use jiff::Timestamp;
 
-use super::expression::{has_properties, typed};
+use super::expression::{constants, has_properties, typed};
 use super::scope::{Type, Typed};
 use super::{Binder, syntax};
 use crate::error::{Error, ErrorKind, Result};
@@ -125,8 +128,21 @@ impl Binder<'_> {
             Ok(self.expr(argument)?.require(&expected.to_string(), fits)?.expr)
         });
         let args: Vec<_> = args.collect::<Result<_>>()?;
+        if self.is_definition && reads_clock(function, &args) {
+            self.refuse_in_definition("the clock", span)?;
+        }
         Ok(typed(Op::Function(function), args, type_of(function.result()), span))
     }
+}
+
+/// Whether these constants make a function read the clock, as `datetime({timezone: 'UTC'})` does.
+fn reads_clock(function: Function, args: &[Expr]) -> bool {
+    let was_read = Cell::new(false);
+    let now = || {
+        was_read.set(true);
+        Timestamp::UNIX_EPOCH
+    };
+    constants(args).is_some_and(|values| function.call(&values, &now).is_ok() && was_read.get())
 }
 
 fn type_of(types: Types) -> Type {

@@ -13,7 +13,7 @@ use super::{Binder, syntax, texts};
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::plan::{
     self, Builder, Expr, GraphFunction, Hop, Op, Optional, Pattern, PatternEdge, PatternNode,
-    Repeat, Slot, Step, StepKind,
+    Repeat, Slot, Slots, Step, StepKind,
 };
 
 /// The most nodes and edges in one `MATCH`. Each is a level of recursion when it runs.
@@ -106,6 +106,7 @@ impl Binder<'_> {
             }
         }
         self.limit_to_view(&mut pattern);
+        let first_written = pattern.predicates.len();
         for (position, written) in conditions.nodes {
             let node = &pattern.nodes[position];
             let kind = Type::Node(Some(node.tables.clone()));
@@ -120,6 +121,7 @@ impl Binder<'_> {
             self.predicate(filter)?.split_conjunction(&mut pattern.predicates);
         }
         filter_walks_early(&mut pattern);
+        refuse_filters_on_shortest(&pattern, &pattern.predicates[first_written..])?;
         require_distinct_edges(&mut pattern);
         Ok(pattern)
     }
@@ -305,7 +307,7 @@ impl Binder<'_> {
             let ops = ops.iter().filter(|_| !window.is_empty());
             let in_time = ops.map(|op| Expr::new(op.clone(), args.clone(), window[0].span));
             let subgraph = self.view.subgraph.clone().map(|s| element.wrap(Op::InSubgraph(s)));
-            in_time.chain(subgraph).collect::<Vec<_>>()
+            subgraph.into_iter().chain(in_time).collect::<Vec<_>>()
         };
         for edge in &mut pattern.edges {
             let (slot, predicates) = match &mut edge.repeat {
@@ -358,6 +360,28 @@ fn filter_walks_early(pattern: &mut Pattern) {
         repeat.filters.push(Expr::new(Op::Let(*item), args, predicate.span));
         false
     });
+}
+
+/// Such a filter asks for the shortest path that passes it. Testing the shortest of all instead
+/// would silently lose rows.
+fn refuse_filters_on_shortest(pattern: &Pattern, written: &[Expr]) -> Result<()> {
+    let is_shortest =
+        |edge: &&PatternEdge| edge.repeat.as_ref().is_some_and(|r| r.shortest.is_some());
+    let mut results: Slots =
+        pattern.edges.iter().filter(is_shortest).map(|edge| edge.hop.edge).collect();
+    for (slot, path) in &pattern.paths {
+        if !path.inputs().is_disjoint(&results) {
+            results.insert(*slot);
+        }
+    }
+    let Some(filter) = written.iter().find(|filter| !filter.inputs().is_disjoint(&results)) else {
+        return Ok(());
+    };
+    let message = "a shortest path cannot be searched for under this condition";
+    Err(Error::new(ErrorKind::Semantic, message).at(filter.span).with_hint(
+        "limit its edges with all(e IN relationships(p) WHERE ...), \
+         or filter it afterwards with WITH ... WHERE",
+    ))
 }
 
 fn require_distinct_edges(pattern: &mut Pattern) {

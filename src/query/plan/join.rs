@@ -327,6 +327,11 @@ impl Writer<'_> {
     }
 
     fn narrowing(&mut self, element: Slot, takes_window: bool) -> Narrowing {
+        // A table outside the subgraph may count time in another unit, which is then no error.
+        let is_in_subgraph = |(predicate, inputs): &(Expr, Slots)| {
+            matches!(predicate.op, Op::InSubgraph(_)) && inputs.contains(&element)
+        };
+        let takes_window = takes_window && !self.predicates.iter().flatten().any(is_in_subgraph);
         let mut narrowing = Narrowing::default();
         for entry in &mut self.predicates {
             let Some((predicate, inputs)) = entry else { continue };
