@@ -9,8 +9,9 @@ use ballroom_storage::{
 };
 use rayon::prelude::*;
 
+use super::advice::Adviser;
 use super::ends::{Ends, Missing};
-use super::load::{Load, Outcome, advise, bytes_of, count_values, locate};
+use super::load::{Load, Outcome, bytes_of, count_values, locate};
 use super::plan::{Plan, find_column, find_name};
 use super::source::{Batch, Extent, Lines, Role, Setback, Source, Typing, line_error, next_wave};
 use super::{counted, shown};
@@ -205,6 +206,8 @@ impl Load for EdgeLoad {
     ) -> Result<Outcome, Setback> {
         let (tables, set) = self.tables(transaction)?;
         let (mut outcome, mut skipped) = (Outcome::default(), 0);
+        let mut adviser =
+            Adviser::new(self.plan.properties.iter().map(|&at| &self.plan.fields[at]));
         let mut parts = source.parts(&self.plan.fields)?;
         let (mut chunks, mut lines, mut bytes) = (Vec::new(), Lines::default(), 0);
         loop {
@@ -225,13 +228,7 @@ impl Load for EdgeLoad {
                     skipped += self.drop_incomplete(&mut edges, source)?;
                 }
                 let Edges { rows: [sources, targets], properties: columns, .. } = edges;
-                if outcome.counts.edges_created == 0 {
-                    let fields =
-                        self.plan.properties.iter().map(|&position| &self.plan.fields[position]);
-                    outcome.notices.extend(
-                        fields.zip(&columns).filter_map(|(field, array)| advise(field, array)),
-                    );
-                }
+                adviser.watch(&columns, &edges.lines);
                 outcome.counts.edges_created += sources.len() as u64;
                 outcome.counts.properties_set += count_values(&columns);
                 bytes += 8 * sources.len() + bytes_of(&columns);
@@ -248,6 +245,7 @@ impl Load for EdgeLoad {
                 break;
             }
         }
+        outcome.notices = adviser.notices;
         outcome.summary = self.summary(outcome.counts.edges_created, source);
         if outcome.counts.nodes_created > 0 {
             let nodes = counted(outcome.counts.nodes_created, "node");

@@ -1,14 +1,14 @@
 //! Runs a load: plans it, tries it until its guesses hold, and reports it.
 
 use ballroom_grammar::ast::Name;
-use ballroom_storage::{Array, ColumnType, Data, Transaction};
+use ballroom_storage::{Array, Data, Transaction};
 
+use super::counted;
 use super::edges::EdgeLoad;
 use super::ends::Ends;
 use super::nodes::NodeLoad;
 use super::plan::{Plan, read_validity};
-use super::source::{Clues, EndClues, Extent, Field, Lines, Setback, Source, Typing, line_error};
-use super::{counted, shown};
+use super::source::{Clues, EndClues, Extent, Lines, Setback, Source, Typing, line_error};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
@@ -156,34 +156,4 @@ pub(super) fn bytes_of(arrays: &[Array]) -> usize {
 pub(super) fn count_values(arrays: &[Array]) -> u64 {
     let nulls = |array: &Array| array.valid.iter().flatten().filter(|valid| !**valid).count();
     arrays.iter().map(|array| (array.len() - nulls(array)) as u64).sum()
-}
-
-/// Says why a column of what look like dates or numbers is text, given its first rows.
-pub(super) fn advise(field: &Field, array: &Array) -> Option<String> {
-    let Data::String(strings) = &array.data else { return None };
-    if field.typing != Typing::Guessed || field.column_type != ColumnType::String {
-        return None;
-    }
-    let rows = (0..array.len().min(1000)).filter(|&row| !array.is_null(row));
-    let texts: Vec<_> = rows.map(|row| strings.get(row).trim()).collect();
-    let is_date = |text: &&str| {
-        let parts = text.split(' ').next().unwrap_or_default().split(['/', '.', '-']);
-        let digits = parts.map(|part| part.parse::<u16>().map_or(0, |_| part.len()));
-        matches!(digits.collect::<Vec<_>>()[..], [1..=2, 1..=2, 2 | 4])
-    };
-    let is_number = |text: &&str| text.parse::<f64>().is_ok();
-    let name = &field.name;
-    if !texts.is_empty() && texts.iter().all(is_date) {
-        let (example, option) =
-            (shown(texts[0]), "a `date_format` such as '%d/%m/%Y' or '%m/%d/%Y'");
-        return Some(format!(
-            "`{name}` was kept as text; to read {example} as a date, give {option}"
-        ));
-    }
-    let word = texts.iter().find(|text| !is_number(text))?;
-    let is_only_word = texts.iter().all(|text| is_number(text) || text == word);
-    (is_only_word && texts.iter().any(is_number) && field.role == super::source::Role::Value).then(|| {
-        let word = shown(word);
-        format!("`{name}` was kept as text because of {word}; if that means no value, add `null = {word}`")
-    })
 }

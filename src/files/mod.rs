@@ -8,6 +8,7 @@
 //! once. If a later cell does not fit, [`load`] undoes its work, infers the types from the whole
 //! file and starts again.
 
+mod advice;
 mod csv;
 mod edges;
 mod ends;
@@ -41,6 +42,7 @@ pub(crate) const COPY_FROM_OPTIONS: &[&str] = &[
     "quote",
     "skip",
     "null",
+    "decimal",
     "date_format",
 ];
 

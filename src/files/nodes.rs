@@ -2,8 +2,9 @@
 
 use ballroom_storage::{ColumnType, NodeChunk, NodeTableId, Schema, Transaction};
 
+use super::advice::Adviser;
 use super::counted;
-use super::load::{Load, Outcome, advise, bytes_of, count_values, locate};
+use super::load::{Load, Outcome, bytes_of, count_values, locate};
 use super::plan::{Plan, find_name};
 use super::source::{Extent, Lines, Role, Setback, Source, Typing, next_wave};
 use crate::error::{Error, ErrorKind, Result};
@@ -169,16 +170,14 @@ fn append(
     transaction: &mut Transaction,
 ) -> Result<Outcome, Setback> {
     let mut outcome = Outcome::default();
+    let mut adviser = Adviser::new(plan.fields.iter());
     let mut parts = source.parts(&plan.fields)?;
     let (mut chunks, mut lines, mut bytes) = (Vec::new(), Lines::default(), 0);
     loop {
         let wave = next_wave(&mut parts, Ok)?;
         let is_last = wave.is_empty();
         for batch in wave.into_iter().filter(|batch| batch.lines.rows() > 0) {
-            if outcome.counts.nodes_created == 0 {
-                let columns = plan.fields.iter().zip(&batch.columns);
-                outcome.notices.extend(columns.filter_map(|(field, array)| advise(field, array)));
-            }
+            adviser.watch(&batch.columns, &batch.lines);
             outcome.counts.nodes_created += batch.lines.rows() as u64;
             outcome.counts.properties_set += count_values(&batch.columns);
             bytes += bytes_of(&batch.columns);
@@ -193,6 +192,7 @@ fn append(
         }
         if is_last {
             outcome.summary = counted(outcome.counts.nodes_created, "node");
+            outcome.notices = adviser.notices;
             return Ok(outcome);
         }
     }

@@ -74,6 +74,8 @@ fn a_column_gets_the_narrowest_type_that_loses_nothing() {
         ("01234|5", "STRING"),
         ("MZ|NA|NC", "STRING"),
         ("2020-01-31|2020/02/29", "DATE"),
+        ("3 Feb 2020|March 14, 2021", "DATE"),
+        ("3 Feb 20", "STRING"),
         ("2023-02-28|2023-02-29", "STRING"),
         ("2020-01-31|2020-01-31 09:30", "TIMESTAMP"),
         ("[0,1]|[0.1, -2e3]|", "FLOAT[2]"),
@@ -105,6 +107,17 @@ fn cells_arrive_as_they_were_typed() {
 }
 
 #[test]
+fn a_thousands_separator_is_never_read_as_a_decimal_mark() {
+    let db = Fixture::new();
+    assert_says(
+        db.copy("A", "id;x;y\n1;12.000;1,5", "").unwrap(),
+        "(id INT64, x STRING, y DOUBLE)",
+    );
+    assert_says(db.copy("B", "id;x;y\n1;12,000;1.5", "").unwrap(), "because of '12,000' on line 2");
+    assert_says(db.copy("C", "id;x\n1;12.000", "decimal = '.'").unwrap(), "x DOUBLE");
+}
+
+#[test]
 fn times_are_instants() {
     let db = Fixture::new();
     let text = "id,t\n1,2020-01-01T01:00:00.5+01:00\n2,2020-01-01 00:00:00.500\n3,\n";
@@ -130,7 +143,9 @@ fn a_late_row_widens_its_column() {
     text.push_str("x,n/a,1.5,2020-01-01,\"[1,2]\"\n");
     let db = Fixture::new();
     let types = "(id STRING, word STRING, half DOUBLE, late DATE, pair INT64[])";
-    assert_says(db.copy("P", &text, "").unwrap(), types);
+    let notices = db.copy("P", &text, "").unwrap();
+    assert_says(&notices, types);
+    assert_says(notices, "`word` was kept as text because of 'n/a' on line 100002");
     let query = "MATCH (p:P) WHERE p.id IN ['9', 'x'] RETURN p.word, p.half";
     assert_eq!(db.rows(query), "'9' 9.0; 'n/a' 1.5");
     assert_says(db.copy("Q", &text, "null = 'n/a'").unwrap(), "word INT64");
@@ -163,6 +178,8 @@ fn files_as_people_save_them_give_the_same_nodes() {
         "id | name | x\n1  | Zoë  | 1.5\n2  | \"B\"  |\n",
         "\"id\",\"name\",\"x\"\n\"1\",\"Zoë\",\"1.5\"\n\"2\",\"B\",\"\"\n",
         "People,,\nSaved today\n\nid,name,x\n1,Zoë,1.5\n,,\n\n2,B,\n",
+        "Person,,\nid,name,x\n1,Zoë,1.5\n2,B,",
+        "id;name;x\n1;Zoë;1.5\n2;B;\n",
         "# People\nid,name,x,\n1,Zoë,1.5,\n# More\n2,B,,\n",
     ];
     for contents in texts.iter().map(|text| text.as_bytes()).chain([&gzip[..]]) {

@@ -7,7 +7,7 @@ use super::{Format, flaw_error};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::shown;
 use crate::files::source::{Clues, Typing, line_error};
-use crate::files::text::{Reader, Spelling};
+use crate::files::text::{Reader, Spelling, may_be_grouped};
 
 const SAMPLE_ROWS: usize = 100;
 
@@ -94,8 +94,9 @@ impl Sample<'_> {
                 },
             );
         }
-        let mut spelling =
-            Spelling { decimal_comma: dialect.delimiter == b';', ..self.format.spelling.clone() };
+        let is_continental = || dialect.delimiter == b';' && !has_decimal_point(&rows);
+        let decimal_comma = self.format.decimal_comma.unwrap_or_else(is_continental);
+        let mut spelling = Spelling { decimal_comma, ..self.format.spelling.clone() };
         let reader = Reader::new(&spelling, Typing::Declared, false);
         let titles = self.titles(&rows, reader);
         let (first, below) = (&rows[titles], &rows[titles + 1..]);
@@ -179,7 +180,7 @@ impl Sample<'_> {
     fn titles(&self, rows: &[Row], reader: Reader) -> usize {
         let (width, _) = usual_width(rows);
         let is_title = |row: &Row| {
-            (row.cells.len() != width || row.filled() <= width / 2 && row.filled() == 1)
+            (row.cells.len() != width || row.filled() <= width / 2)
                 && !reader.is_data(&row.cells[0])
                 && !self.is_familiar(row)
                 && !self.has_key(row)
@@ -276,6 +277,13 @@ impl Sample<'_> {
         }
         Ok(names)
     }
+}
+
+/// Whether some cell is a number whose point cannot be separating thousands.
+fn has_decimal_point(rows: &[Row]) -> bool {
+    let mut cells = rows.iter().flat_map(|row| &row.cells);
+    cells
+        .any(|cell| cell.contains('.') && cell.parse::<f64>().is_ok() && !may_be_grouped(cell, '.'))
 }
 
 /// The commonest number of cells in a row, and how many rows have it.

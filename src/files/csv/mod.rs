@@ -26,6 +26,7 @@ pub(super) struct Format {
     delimiter: Option<u8>,
     has_quotes: bool,
     skip: u32,
+    decimal_comma: Option<bool>,
     spelling: Spelling,
 }
 
@@ -47,6 +48,7 @@ impl Format {
             )?,
             has_quotes: options.boolean("quote")?.unwrap_or(true),
             skip: options.integer("skip", 0..=1000)?.unwrap_or(0),
+            decimal_comma: options.choice("decimal", &[(".", false), (",", true)])?,
             spelling: Spelling {
                 nulls: options.strings("null")?.unwrap_or_default(),
                 date_format: options.string("date_format")?,

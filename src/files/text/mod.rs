@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 use ballroom_storage::{Array, ColumnType, Data, Dictionary, Strings, Value};
 
+pub(super) use self::scalar::may_be_grouped;
 use super::source::{Role, Typing};
 
 /// How a file writes its values.
@@ -14,7 +15,7 @@ use super::source::{Role, Typing};
 pub(super) struct Spelling {
     /// Texts that stand for null, besides the empty one.
     pub nulls: Vec<std::sync::Arc<str>>,
-    /// Whether `1,5` is a number.
+    /// Whether `1,5` is a number. If so `1.500` is none, for it may mean 1500.
     pub decimal_comma: bool,
     /// Whether `""` is an empty string, and not null, in a column of strings.
     pub keeps_empty_strings: bool,
@@ -95,8 +96,9 @@ impl<'a> Reader<'a> {
     fn suits(self, candidate: &ColumnType, role: Role) -> bool {
         match (role, candidate) {
             (Role::Time, ColumnType::Int) => self.spelling.date_format.is_none(),
-            (Role::Value, _) | (Role::Key, ColumnType::String) => true,
-            _ => candidate.is_time(),
+            (Role::Time, _) => candidate.is_time(),
+            (Role::Key, _) => matches!(candidate, ColumnType::Int | ColumnType::String),
+            (Role::Value, _) => true,
         }
     }
 

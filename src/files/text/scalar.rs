@@ -1,11 +1,12 @@
 //! Booleans, numbers and times. Each text comes trimmed and is not empty.
 
-use ballroom_storage::{Duration, MICROS_PER_DAY, Value, date_to_micros};
+use ballroom_storage::{MICROS_PER_DAY, Value, date_to_micros};
 use jiff::civil::{Date, Time};
 use jiff::fmt::{strtime, temporal::Pieces};
 use jiff::tz::Offset;
 
 use super::Reader;
+use crate::query::functions::parse_duration;
 
 /// Up to here, a `DOUBLE` holds every whole number.
 const LARGEST_EXACT_FLOAT: u64 = 1 << 53;
@@ -30,16 +31,20 @@ impl Reader<'_> {
         if self.is_exact {
             return text.parse().ok().filter(|_| !is_code(text) && text != "-0");
         }
+        if self.spelling.decimal_comma && may_be_grouped(text, '.') {
+            return None;
+        }
         // Tables with gaps in a column of whole numbers are often saved as `3.0`.
         let zeros = text.split_once('.').filter(|(_, rest)| rest.bytes().all(|byte| byte == b'0'));
         zeros.map_or(text, |(whole, _)| whole).parse().ok()
     }
 
     pub(super) fn float(self, text: &str) -> Option<f64> {
-        if self.spelling.decimal_comma && text.contains(',') {
-            return self.plain_float(&text.replacen(',', ".", 1));
+        match self.spelling.decimal_comma {
+            true if text.contains(',') => self.plain_float(&text.replacen(',', ".", 1)),
+            true if may_be_grouped(text, '.') => None,
+            _ => self.plain_float(text),
         }
-        self.plain_float(text)
     }
 
     pub(super) fn plain_float(self, text: &str) -> Option<f64> {
@@ -88,9 +93,25 @@ impl Reader<'_> {
         formatted().or_else(|| match text.as_bytes() {
             [_, _, _, _, b'-', ..] => iso_moment(text),
             [_, _, _, _, b'/', ..] => iso_moment(&text.replacen('/', "-", 2)),
-            _ => None,
+            _ => spelt_date(text).map(|date| (date, None, None)),
         })
     }
+}
+
+/// A date with its month in English, which leaves no doubt about the order.
+fn spelt_date(text: &str) -> Option<Date> {
+    let formats = ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"];
+    let date = formats.iter().find_map(|format| Date::strptime(format, text).ok());
+    date.filter(|date| date.year() >= 1000)
+}
+
+/// Whether `mark` could be separating thousands in this number.
+pub(in crate::files) fn may_be_grouped(text: &str, mark: char) -> bool {
+    let Some((first, rest)) = text.trim_start_matches('-').split_once(mark) else { return false };
+    let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_first_group =
+        matches!(first.len(), 1..=3) && !first.starts_with('0') && is_digits(first);
+    is_first_group && rest.split(mark).all(|group| group.len() == 3 && is_digits(group))
 }
 
 fn iso_moment(text: &str) -> Option<Moment> {
@@ -108,14 +129,5 @@ fn is_code(text: &str) -> bool {
 }
 
 pub(super) fn duration(text: &str) -> Option<Value> {
-    let span: jiff::Span = text.parse().ok()?;
-    let seconds = (i64::from(span.get_hours()) * 60 + span.get_minutes()) * 60 + span.get_seconds();
-    let micros = i128::from(span.get_milliseconds()) * 1000 + i128::from(span.get_microseconds());
-    let nanos = micros * 1000 + i128::from(span.get_nanoseconds());
-    Some(Value::from(Duration {
-        months: i64::from(span.get_years()) * 12 + i64::from(span.get_months()),
-        days: i64::from(span.get_weeks()) * 7 + i64::from(span.get_days()),
-        seconds: seconds + nanos.div_euclid(1_000_000_000) as i64,
-        nanos: nanos.rem_euclid(1_000_000_000) as i32,
-    }))
+    parse_duration(text).ok().map(Value::from)
 }

@@ -20,6 +20,7 @@ use self::calendar::{Measure, between};
 pub use self::components::component;
 pub use self::duration::{divide, multiply, negate, sum, typical_nanos};
 use self::fields::Fields;
+pub use self::parse::duration as parse_duration;
 pub use self::parts::zone_name;
 use self::parts::{Kind, Parts};
 use self::truncate::truncate;
