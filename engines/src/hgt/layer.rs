@@ -29,7 +29,8 @@ pub struct Layer {
 impl Layer {
     /// An untrained layer of `width`, which `heads` must divide.
     ///
-    /// Channels start as the identity, so that a rare relation behaves like the common ones.
+    /// It starts by keeping most of its input. Channels start as the identity, so that a rare
+    /// relation behaves like the common ones.
     pub fn new(
         types: usize,
         channels: usize,
@@ -58,7 +59,7 @@ impl Layer {
             key_value: affine(2 * width)?,
             query: affine(width)?,
             output: affine(width)?,
-            skip: Var::from_vec(vec![0f32; types], (types, 1), &Device::Cpu)?,
+            skip: Var::from_vec(vec![-1f32; types], (types, 1), &Device::Cpu)?,
             attention: identities()?,
             message: identities()?,
             prior: Var::from_vec(vec![1f32; channels * heads], (channels, heads, 1), &Device::Cpu)?,

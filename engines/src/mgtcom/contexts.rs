@@ -8,6 +8,9 @@ use crate::linalg::CHUNK;
 use crate::random::{self, Generator};
 use crate::walks::{Ballroom, Node2Vec};
 
+/// The length of the walks that make up a ballroom context. Short ones give it many roots.
+const TEMPORAL_WALK: usize = 2;
+
 /// Where a task's contexts come from.
 pub(super) enum Sampler<'a> {
     Topology(Node2Vec<'a>),
@@ -54,7 +57,7 @@ impl Sampler<'_> {
             }
             Self::Time(ballroom) => {
                 walk[0] = query;
-                ballroom.contexts(query, 2, generator, &mut walk[1..])
+                ballroom.contexts(query, TEMPORAL_WALK, generator, &mut walk[1..])
             }
         }
     }

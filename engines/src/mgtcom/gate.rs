@@ -1,6 +1,6 @@
 //! A task's view of the embedding.
 
-use candle_core::Shape;
+use candle_core::{Device, Result, Shape, Var};
 use rayon::prelude::*;
 
 use crate::hgt::operation::Fused;
@@ -12,6 +12,15 @@ pub(super) struct Gate {
 }
 
 impl Gate {
+    /// The weights of a gate that starts open on some dimensions and nearly shut on the others.
+    ///
+    /// If the gates started alike, one task would erase what the other needs before they parted.
+    pub fn weights(width: usize, is_open: impl Fn(usize) -> bool) -> Result<Var> {
+        let mut values = vec![0f32; width * width];
+        values.extend((0..width).map(|dimension| if is_open(dimension) { 2.0 } else { -2.0 }));
+        Var::from_vec(values, (width + 1, width), &Device::Cpu)
+    }
+
     /// Overwrites `openings` with `σ(z W + b)`.
     fn open(&self, rows: &[f32], weights: &[f32], openings: &mut [f32]) {
         Affine::new(weights, self.width).apply(rows, openings);

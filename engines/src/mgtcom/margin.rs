@@ -6,10 +6,13 @@ use rayon::prelude::*;
 use super::contexts::Contexts;
 use crate::grouped::Grouped;
 use crate::hgt::operation::Fused;
-use crate::linalg::{CHUNK, axpy, dot, vectorized};
+use crate::linalg::{CHUNK, Simd, axpy, dot, vectorized};
 
-/// A shorter vector counts as this long, which bounds the gradient of its cosines.
-const SHORTEST: f32 = 1e-3;
+/// One over a vector's length, with a limit that bounds the gradient of its cosines.
+#[inline(always)]
+pub(super) fn inverse_length<S: Simd>(simd: S, vector: &[f32]) -> f32 {
+    dot(simd, vector, vector).sqrt().max(1e-3).recip()
+}
 
 /// The mean, over queries and their random nodes, of `max(0, margin + cos(query, random node) −
 /// mean cos(query, context))`. Its one weight is the margin.
@@ -71,9 +74,9 @@ impl Fused for MarginLoss {
     const NAME: &'static str = "margin-loss";
 
     fn forward(&self, vectors: &[f32], margin: &[f32]) -> (Vec<f32>, Shape, Comparisons) {
-        let length = |row| vectorized!(|simd| dot(simd, row, row)).sqrt().max(SHORTEST);
         let rows = vectors.par_chunks(self.width).with_min_len(CHUNK);
-        let scales: Vec<f32> = rows.map(|row| length(row).recip()).collect();
+        let scales: Vec<f32> =
+            rows.map(|row| vectorized!(|simd| inverse_length(simd, row))).collect();
         let mut slopes = vec![0.0; self.contexts.nodes.len()];
         let piece = CHUNK * self.contexts.row_length();
         let pieces = self.contexts.nodes.par_chunks(piece).zip(slopes.par_chunks_mut(piece));

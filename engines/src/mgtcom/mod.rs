@@ -4,11 +4,14 @@
 //! contexts than to random nodes. The contexts of the topology task are node2vec walks, and those
 //! of the time task are ballroom walks. With both tasks, each sees the embedding through a gate.
 //!
-//! It departs from the paper in two ways. The input is the [propagated](crate::propagate)
-//! features, so that training starts from a good embedding. And closeness is the cosine, so that
-//! the margin cannot be met by scaling up, and the vectors have length 1.
+//! It departs from the paper in three ways. The input is the [propagated](crate::propagate)
+//! features, so that training starts from a good embedding. A further loss keeps the topology task
+//! from drifting far from them. And closeness is the cosine, so that the margin cannot be met by
+//! scaling up, and the vectors have length 1.
 
+mod clock;
 mod contexts;
+mod drift;
 mod gate;
 mod input;
 mod margin;

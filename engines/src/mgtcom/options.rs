@@ -51,6 +51,8 @@ pub struct Options {
     pub topology_weight: f32,
     /// The weight of the time task's loss.
     pub time_weight: f32,
+    /// The weight of the loss that ties the topology task to the propagated features.
+    pub drift_weight: f32,
     /// The rounds of propagation that make the input, or `None` to choose them from the graph.
     pub rounds: Option<usize>,
 }
@@ -65,14 +67,15 @@ impl Default for Options {
             layers: 2,
             heads: 2,
             learning_rate: 0.003,
-            margin: 0.5,
-            walk_length: 10,
+            margin: 1.0,
+            walk_length: 5,
             negatives: 10,
             p: 1.0,
             q: 0.5,
             window: None,
             topology_weight: 1.0,
             time_weight: 1.0,
+            drift_weight: 1.0,
             rounds: None,
         }
     }
@@ -90,6 +93,7 @@ impl Options {
         check_range("negatives", self.negatives, 1..=1000)?;
         check_range("topology_weight", self.topology_weight, 0.0..=1000.0)?;
         check_range("time_weight", self.time_weight, 0.0..=1000.0)?;
+        check_range("drift_weight", self.drift_weight, 0.0..=1000.0)?;
         let Self { dim, heads, tasks, .. } = self;
         if !dim.is_multiple_of(*heads) {
             let message = format!("`dim` ({dim}) must be a multiple of `heads` ({heads})");

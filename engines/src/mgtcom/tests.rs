@@ -6,6 +6,7 @@ use candle_core::{Device, Result, Tensor, Var};
 use rand::RngExt;
 
 use super::contexts::Contexts;
+use super::drift::DriftLoss;
 use super::gate::Gate;
 use super::input::{InputLayer, Inputs};
 use super::margin::MarginLoss;
@@ -17,6 +18,10 @@ use crate::{SparseMatrix, random};
 
 fn random_variable(shape: &[usize], seed: u64) -> Var {
     Var::from_tensor(&random_tensor(shape, 1.0, &mut random::stream(seed, &[]))).unwrap()
+}
+
+fn unit_rows(rows: &Tensor) -> Result<Tensor> {
+    rows.broadcast_div(&rows.sqr()?.sum_keepdim(1)?.sqrt()?)
 }
 
 #[test]
@@ -34,7 +39,7 @@ fn the_loss_matches_its_plain_form() -> Result<()> {
     let mut generator = random::stream(0, &[]);
     let nodes: Vec<u32> = (0..300 * 8).map(|_| generator.random_range(0..400)).collect();
 
-    let unit = vectors.broadcast_div(&vectors.sqr()?.sum_keepdim(1)?.sqrt()?)?;
+    let unit = unit_rows(&vectors)?;
     let rows =
         unit.index_select(&Tensor::new(&nodes[..], &Device::Cpu)?, 0)?.reshape((300, 8, 20))?;
     let cosines = rows.broadcast_mul(&rows.narrow(1, 0, 1)?)?.sum(2)?;
@@ -44,6 +49,16 @@ fn the_loss_matches_its_plain_form() -> Result<()> {
     let loss = MarginLoss { contexts: Contexts { nodes, positives: 3, negatives: 4 }, width: 20 };
     let plain = excess.relu()?.mean_all()?;
     assert_same_function(&loss.apply(&vectors, &margin)?, &plain, &[&vectors, &margin]);
+    Ok(())
+}
+
+#[test]
+fn the_drift_matches_its_plain_form() -> Result<()> {
+    let (vectors, targets) =
+        (random_variable(&[400, 20], 2), random_variable(&[400, 20], 3).as_detached_tensor());
+    let cosines = (unit_rows(&vectors)? * unit_rows(&targets)?)?.sum(1)?;
+    let plain = (1.0 - cosines.mean_all()?)?;
+    assert_same_function(&DriftLoss { width: 20 }.apply(&vectors, &targets)?, &plain, &[&vectors]);
     Ok(())
 }
 

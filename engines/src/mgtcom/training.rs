@@ -3,17 +3,18 @@
 //! A step embeds the whole graph and scores a batch of queries: the contexts and random nodes of a
 //! batch reach most of a graph of moderate size anyway.
 
-use candle_core::{DType, Device, Tensor, Var};
+use candle_core::{Device, Tensor, Var};
 use candle_nn::{AdamW, Optimizer, ParamsAdamW};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use super::contexts::Sampler;
+use super::drift::DriftLoss;
 use super::gate::Gate;
 use super::input::Inputs;
 use super::margin::MarginLoss;
 use super::network::Network;
-use super::{Model, Options};
+use super::{Model, Options, clock};
 use crate::features::Features;
 use crate::hgt::operation::Fused;
 use crate::propagate::{self, Propagation};
@@ -23,11 +24,15 @@ use crate::{Adjacency, Error, Graph, Matrix, Monitor, Progress, Result};
 
 /// The most queries in a step.
 const BATCH: usize = 16_384;
-/// Left to itself, training stops after this many steps, or sooner if the mean loss of the last
-/// `WINDOW` steps is less than `LEAST_GAIN` below that of the ones before.
-const MOST_STEPS: usize = 150;
+/// Left to itself, training stops after this many steps, or once the last `WINDOW` steps have
+/// brought less than `LEAST_GAIN` of the whole fall in the loss.
+const MOST_STEPS: usize = 100;
 const WINDOW: usize = 10;
 const LEAST_GAIN: f32 = 0.02;
+
+/// How much faster than the weights the learned rows move. A row acts alone, where a weight acts
+/// with all the others of its matrix.
+const ROW_RATE: f64 = 20.0;
 
 /// The result of [`train`].
 #[derive(Clone, Debug)]
@@ -61,6 +66,15 @@ pub fn train(
     let mut generator = random::stream(seed, &[]);
     let inputs = Inputs::new(graph, features, propagated);
     let network = Network::new(graph, inputs, layers, heads, &mut generator)?;
+    let featureless = &network.inputs.featureless;
+    if let Some(temporal) = &temporal
+        && options.time_weight > 0.0
+        && !featureless.is_empty()
+    {
+        let rows =
+            clock::rows(temporal, window(temporal, options), featureless, dim, generator.random());
+        network.learned.set(&Tensor::from_vec(rows.values, (rows.rows, dim), &Device::Cpu)?)?;
+    }
     let (epochs, loss) = Trainer::new(&network, tasks, options, generator)?.run(monitor)?;
     let embedding = network.embed(monitor)?;
     if !embedding.values.iter().all(|value| value.is_finite()) {
@@ -86,12 +100,16 @@ fn tasks<'a>(
         tasks.push((Sampler::Topology(node2vec), options.topology_weight));
     }
     if let Some(temporal) = temporal {
-        let window = options.window.unwrap_or_else(|| temporal.default_window());
-        tasks.push((Sampler::Time(Ballroom::new(temporal, window)), options.time_weight));
+        let ballroom = Ballroom::new(temporal, window(temporal, options));
+        tasks.push((Sampler::Time(ballroom), options.time_weight));
     } else if !options.tasks.topology && adjacency.node_count() > 0 {
         return Err(Error::Input("the only task is 'time', but no node or edge has a time".into()));
     }
     Ok(tasks)
+}
+
+fn window(temporal: &Temporal, options: &Options) -> u64 {
+    options.window.unwrap_or_else(|| temporal.default_window())
 }
 
 fn diverged() -> Error {
@@ -103,7 +121,9 @@ struct Trainer<'a> {
     tasks: Vec<(Sampler<'a>, f32)>,
     /// One per task, or none if there is a single task.
     gates: Vec<Var>,
-    optimizer: AdamW,
+    propagated: Tensor,
+    /// That of the weights, and that of the learned rows.
+    optimizers: [AdamW; 2],
     options: &'a Options,
     generator: Generator,
 }
@@ -115,15 +135,24 @@ impl<'a> Trainer<'a> {
         options: &'a Options,
         generator: Generator,
     ) -> Result<Self> {
-        let gate = |_| Var::zeros((options.dim + 1, options.dim), DType::F32, &Device::Cpu);
-        let gates = (0..if tasks.len() > 1 { tasks.len() } else { 0 }).map(gate);
+        let gates = tasks.iter().filter(|_| tasks.len() > 1).map(|(sampler, _)| {
+            let (is_time, first) =
+                (matches!(sampler, Sampler::Time(_)), clock::first_dimension(options.dim));
+            Gate::weights(options.dim, |dimension| (dimension >= first) == is_time)
+        });
         let gates = gates.collect::<candle_core::Result<Vec<_>>>()?;
         let weights = network.weights().into_iter().map(|(_, variable)| variable);
-        let variables = weights.chain([&network.learned]).chain(&gates).cloned().collect();
-        let settings =
-            ParamsAdamW { lr: options.learning_rate, weight_decay: 0.0, ..Default::default() };
-        let optimizer = AdamW::new(variables, settings)?;
-        Ok(Self { network, tasks, gates, optimizer, options, generator })
+        let variables = weights.chain(&gates).cloned().collect();
+        let adam = |variables, lr| {
+            AdamW::new(variables, ParamsAdamW { lr, weight_decay: 0.0, ..Default::default() })
+        };
+        let optimizers = [
+            adam(variables, options.learning_rate)?,
+            adam(vec![network.learned.clone()], options.learning_rate * ROW_RATE)?,
+        ];
+        let Matrix { rows, columns, values } = &network.inputs.propagated;
+        let propagated = Tensor::from_slice(values, (*rows, *columns), &Device::Cpu)?;
+        Ok(Self { network, tasks, gates, propagated, optimizers, options, generator })
     }
 
     /// Returns the number of epochs and the last loss.
@@ -162,16 +191,24 @@ impl<'a> Trainer<'a> {
             };
             let contexts =
                 sampler.draw(queries, nodes as u32, self.options, self.generator.random());
-            let loss = MarginLoss { contexts, width }.apply(&view, &margin)?;
+            let mut loss = MarginLoss { contexts, width }.apply(&view, &margin)?;
+            if matches!(sampler, Sampler::Topology(_)) {
+                let drift = DriftLoss { width }.apply(&view, &self.propagated)?;
+                loss = (loss + drift * f64::from(self.options.drift_weight))?;
+            }
             total = (total + loss * f64::from(*weight))?;
         }
         monitor.check()?;
-        self.optimizer.backward_step(&total)?;
+        let gradients = total.backward()?;
+        self.optimizers.iter_mut().try_for_each(|optimizer| optimizer.step(&gradients))?;
         Some(total.to_scalar::<f32>()?).filter(|loss| loss.is_finite()).ok_or_else(diverged)
     }
 }
 
+/// Much of the loss can never go, so a gain is compared with the gain so far, not with the loss.
 fn has_settled(losses: &[f32]) -> bool {
-    let mut windows = losses.rchunks_exact(WINDOW).map(|window| window.iter().sum::<f32>());
-    matches!((windows.next(), windows.next()), (Some(last), Some(before)) if last >= before * (1.0 - LEAST_GAIN))
+    let mean = |window: &[f32]| window.iter().sum::<f32>() / WINDOW as f32;
+    let mut means = losses.rchunks_exact(WINDOW).map(mean);
+    let (Some(last), Some(before)) = (means.next(), means.next()) else { return false };
+    before - last <= LEAST_GAIN * (losses[0] - last).max(0.0)
 }

@@ -1,0 +1,258 @@
+//! Propagation and MGTCOM, from a graph to its vectors.
+
+use std::sync::Mutex;
+
+use ballroom_engines::features::{Column, Encoder, Features, Values};
+use ballroom_engines::mgtcom::{self, Model, Options, Tasks, Trained};
+use ballroom_engines::{
+    Edges, Error, Graph, Interval, Matrix, Monitor, Progress, Relation, SparseMatrix,
+};
+use ballroom_engines::{Unwatched, kmeans, metrics, mixture, propagate, random};
+use rand::RngExt;
+
+use crate::{data, on_threads};
+
+const GROUPS: u32 = 4;
+const EACH: u32 = 400;
+
+/// Authors write papers of their own group (index mod 4), and no edge points at an author. Papers
+/// hint at their group in their features. All edges of an author have the time of its half.
+fn library() -> (Graph, Features) {
+    let mut generator = random::stream(0, &[]);
+    let sources: Vec<u32> = (0..EACH * 6).map(|edge| edge % EACH).collect();
+    let paper =
+        |author: &u32| EACH + generator.random_range(0..EACH / GROUPS) * GROUPS + author % GROUPS;
+    let targets = sources.iter().map(paper).collect();
+    let time = |author: &u32| i64::from(author / (EACH / 2)) * 100;
+    let times =
+        sources.iter().map(time).map(|start| Some(Interval { start, end: start })).collect();
+    let relation = Relation { name: "WROTE".into(), source_type: 0, target_type: 1 };
+    let graph = Graph {
+        type_names: vec!["Author".into(), "Paper".into()],
+        type_offsets: vec![0, EACH, 2 * EACH],
+        node_times: None,
+        edges: vec![Edges { relation, sources, targets, weights: None, times: Some(times) }],
+    };
+    // One paper in seven has no features.
+    let present: Vec<bool> = (0..2 * EACH).map(|node| node >= EACH && node % 7 != 0).collect();
+    let mut values = SparseMatrix::new(40);
+    for (node, &is_present) in (0..).zip(&present) {
+        let words = [node % GROUPS, generator.random_range(GROUPS..40)];
+        values.push_row(words.into_iter().filter(|_| is_present).map(|word| (word, 0.7)));
+    }
+    (graph, Features { values, present })
+}
+
+fn brief() -> Options {
+    Options { dim: 16, epochs: Some(5), ..Options::default() }
+}
+
+fn train(graph: &Graph, features: Option<&Features>, options: &Options) -> Trained {
+    mgtcom::train(graph, features, options, &Unwatched).unwrap()
+}
+
+fn cosine(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+fn group_nmi(embedding: &Matrix) -> f64 {
+    let options = kmeans::Options { k: GROUPS as usize, ..Default::default() };
+    let found = kmeans::fit(embedding, &options, &Unwatched).unwrap().partition.labels;
+    metrics::nmi(&found, &(0..2 * EACH).map(|node| node % GROUPS).collect::<Vec<_>>())
+}
+
+fn all_seen(graph: &Graph) -> Vec<Option<u32>> {
+    (0..graph.node_count() as u32).map(Some).collect()
+}
+
+#[test]
+fn planted_groups_are_found_with_rich_poor_or_no_features() {
+    let (graph, rich) = library();
+    let mut values = SparseMatrix::new(1);
+    (0..2 * EACH).for_each(|_| values.push_row([(0, 1.0)]));
+    let constant = Features { values, present: vec![true; 2 * EACH as usize] };
+    let options = Options { tasks: Tasks { topology: true, time: false }, epochs: None, ..brief() };
+    for features in [Some(&rich), Some(&constant), None] {
+        assert!(group_nmi(&train(&graph, features, &options).embedding) > 0.9);
+        let options = propagate::Options { dim: 16, ..Default::default() };
+        assert!(
+            group_nmi(&propagate::embed(&graph, features, &options, &Unwatched).unwrap().embedding)
+                > 0.9
+        );
+    }
+}
+
+#[test]
+fn the_time_task_brings_contemporaries_together() {
+    let (graph, features) = library();
+    let gap = |topology, time| {
+        let options = Options { tasks: Tasks { topology, time }, epochs: Some(40), ..brief() };
+        let embedding = train(&graph, Some(&features), &options).embedding;
+        let to = |author: usize, other: usize| cosine(embedding.row(author), embedding.row(other));
+        (0..199).map(|author| to(author, author + 1) - to(author, author + 201)).sum::<f32>()
+            / 199.0
+    };
+    let [topology, both, time] = [gap(true, false), gap(true, true), gap(false, true)];
+    assert!(topology.abs() < 0.05 && both > 0.1 && time > 0.5, "{topology}, {both}, {time}");
+}
+
+#[test]
+fn the_seed_decides_the_result_and_the_thread_count_does_not() {
+    let (graph, features) = library();
+    let run = |threads, seed| {
+        let options = Options { dim: 64, seed, ..brief() };
+        let trained = on_threads(threads, || train(&graph, Some(&features), &options));
+        (trained.embedding, trained.model.to_bytes())
+    };
+    let first = run(1, 0);
+    assert!(first == run(2, 0) && first == run(5, 0));
+    assert!(first.0 != run(1, 1).0);
+}
+
+#[test]
+fn degenerate_graphs_give_finite_vectors() {
+    let no_types =
+        Graph { type_names: vec![], type_offsets: vec![0], node_times: None, edges: vec![] };
+    let mut weightless = Graph::from_pairs(3, [(0, 1), (1, 2)]);
+    let mut lopsided = weightless.clone();
+    weightless.edges[0].weights = Some(vec![0.0; 2]);
+    lopsided.edges[0].weights = Some(vec![1e-38, 3e38]);
+    let mut timed = Graph::from_pairs(1, []);
+    timed.node_times = Some(vec![Some(Interval { start: i64::MIN, end: i64::MAX })]);
+    let plain = [(0, vec![]), (1, vec![]), (1, vec![(0, 0)]), (5, vec![]), (3, vec![(0, 1)])];
+    let plain = plain.map(|(nodes, pairs)| Graph::from_pairs(nodes, pairs));
+    for graph in plain.iter().chain([&no_types, &weightless, &lopsided, &timed]) {
+        let nodes = graph.node_count();
+        let uniform = |columns, row: &[(u32, f32)]| {
+            let mut values = SparseMatrix::new(columns);
+            (0..nodes).for_each(|_| values.push_row(row.iter().copied()));
+            Some(Features { values, present: vec![!row.is_empty(); nodes] })
+        };
+        for features in [None, uniform(0, &[]), uniform(3, &[]), uniform(3, &[(1, 1.0)])] {
+            let trained = train(graph, features.as_ref(), &Options::default());
+            let applied = trained.model.embed(graph, features.as_ref(), &[], &Unwatched).unwrap();
+            for embedding in [trained.embedding, applied] {
+                assert_eq!((embedding.rows, embedding.columns), (nodes, 64));
+                assert!(embedding.values.iter().all(|value| value.is_finite()), "{graph:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_stored_model_repeats_the_embedding() {
+    let (graph, features) = library();
+    for features in [Some(&features), None] {
+        let trained = train(&graph, features, &brief());
+        let bytes = trained.model.to_bytes();
+        let model = Model::from_bytes(&bytes).unwrap();
+        let again = model.embed(&graph, features, &all_seen(&graph), &Unwatched).unwrap();
+        assert!(again == trained.embedding);
+        assert!(Model::from_bytes(&bytes[..bytes.len() / 2]).is_err());
+    }
+}
+
+#[test]
+fn a_model_knows_types_and_relations_by_name() {
+    let (graph, _) = library();
+    let trained = train(&graph, None, &brief());
+    // The papers now come first, and a new type and relation stand apart from the rest.
+    let swap = |node: &u32| (node + EACH) % (2 * EACH);
+    let mut other = Graph::from_pairs(0, [(2 * EACH, 2 * EACH + 1)]);
+    other.type_names = ["Paper", "Author", "Venue"].map(String::from).into();
+    other.type_offsets = vec![0, EACH, 2 * EACH, 2 * EACH + 2];
+    other.edges[0].relation = Relation { name: "NEAR".into(), source_type: 2, target_type: 2 };
+    other.edges.push(Edges {
+        relation: Relation { name: "WROTE".into(), source_type: 1, target_type: 0 },
+        sources: graph.edges[0].sources.iter().map(swap).collect(),
+        targets: graph.edges[0].targets.iter().map(swap).collect(),
+        weights: None,
+        times: None,
+    });
+    let seen: Vec<_> = (0..2 * EACH).map(|node| Some(swap(&node))).collect();
+    let embedding = trained.model.embed(&other, None, &seen, &Unwatched).unwrap();
+    assert!(embedding.values.iter().all(|value| value.is_finite()));
+    for node in 0..2 * EACH {
+        let before = trained.embedding.row(swap(&node) as usize);
+        assert!(cosine(embedding.row(node as usize), before) > 0.99999);
+    }
+}
+
+#[test]
+fn unseen_nodes_join_their_groups() {
+    let (graph, features) = library();
+    let is_seen = |node: u32| !node.is_multiple_of(5);
+    let mut known = graph.clone();
+    let edges = &mut known.edges[0];
+    let pairs = edges.sources.iter().copied().zip(edges.targets.iter().copied());
+    (edges.sources, edges.targets) = pairs.filter(|&(a, b)| is_seen(a) && is_seen(b)).unzip();
+    edges.times = None;
+    let seen: Vec<_> = (0..2 * EACH).map(|node| is_seen(node).then_some(node)).collect();
+    for features in [Some(&features), None] {
+        let model = train(&known, features, &brief()).model;
+        assert!(group_nmi(&model.embed(&graph, features, &seen, &Unwatched).unwrap()) > 0.9);
+    }
+}
+
+#[test]
+fn bad_options_and_features_are_named() {
+    let (graph, mut features) = library();
+    let timeless = Graph::from_pairs(2, [(0, 1)]);
+    for (options, name) in [
+        (Options { dim: 0, ..brief() }, "`dim`"),
+        (Options { dim: 3, ..brief() }, "`heads`"),
+        (Options { heads: 0, ..brief() }, "`heads`"),
+        (Options { learning_rate: f64::NAN, ..brief() }, "`learning_rate`"),
+        (Options { q: 0.0, ..brief() }, "`q`"),
+        (Options { tasks: Tasks { topology: false, time: false }, ..brief() }, "`tasks`"),
+        (Options { tasks: Tasks { topology: false, time: true }, ..brief() }, "has a time"),
+    ] {
+        let error = mgtcom::train(&timeless, None, &options, &Unwatched).unwrap_err();
+        assert!(error.to_string().contains(name), "{error}");
+    }
+    let model = train(&graph, None, &brief()).model;
+    assert!(matches!(model.embed(&graph, Some(&features), &[], &Unwatched), Err(Error::Input(_))));
+    features.values.values[0] = f32::NAN;
+    let error = mgtcom::train(&graph, Some(&features), &brief(), &Unwatched).unwrap_err();
+    assert!(matches!(error, Error::Node { node: EACH, .. }));
+}
+
+/// Hears the loss of each step, and cancels after so many.
+struct Watcher(Mutex<Vec<f32>>, usize);
+
+impl Monitor for Watcher {
+    fn is_cancelled(&self) -> bool {
+        self.0.lock().unwrap().len() >= self.1
+    }
+
+    fn report(&self, progress: Progress) {
+        self.0.lock().unwrap().extend(progress.loss);
+    }
+}
+
+#[test]
+fn training_reports_a_falling_loss_and_can_be_cancelled() {
+    let (graph, features) = library();
+    let watcher = Watcher(Mutex::default(), 12);
+    let result = mgtcom::train(&graph, Some(&features), &Options::default(), &watcher);
+    assert!(matches!(result, Err(Error::Cancelled)));
+    let losses = watcher.0.into_inner().unwrap();
+    assert!(losses.len() == 12 && losses[11] < losses[0], "{losses:?}");
+}
+
+#[test]
+fn cora_beats_the_published_nmi() {
+    let Some(cora) = data::load("cora") else { return };
+    let rows = cora.features.clone().unwrap();
+    let values = Values::SparseVectors { present: vec![true; rows.rows()], rows };
+    let columns = [Column { name: "words".into(), node_type: 0, values }];
+    let features =
+        Encoder::fit(&cora.graph, &columns).unwrap().encode(&cora.graph, &columns).unwrap();
+    for seed in 0..3 {
+        let trained = train(&cora.graph, Some(&features), &Options { seed, ..Options::default() });
+        let options = mixture::Options { seed, ..Default::default() };
+        let fit = mixture::fit(&trained.embedding, &options, &Unwatched).unwrap();
+        let nmi = cora.nmi(&fit.partition.labels);
+        assert!(nmi > 0.48, "NMI {nmi} with seed {seed}");
+    }
+}
