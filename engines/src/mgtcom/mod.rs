@@ -17,6 +17,7 @@ mod input;
 mod margin;
 mod model;
 mod network;
+mod offsets;
 mod options;
 #[cfg(test)]
 mod tests;

@@ -7,6 +7,7 @@ use candle_core::{Device, Tensor, Var};
 
 use super::input::Inputs;
 use super::network::{Network, Owner, to_matrix};
+use super::offsets::Offsets;
 use crate::features::Features;
 use crate::hgt::Channel;
 use crate::propagate::Propagation;
@@ -25,6 +26,7 @@ pub struct Model {
     /// The training graph's nodes without features, ascending, and the row of each.
     featureless: Vec<u32>,
     learned: Matrix,
+    offsets: Offsets,
 }
 
 /// The names of the source type, the edge type and the target type, and whether it is the reverse.
@@ -35,6 +37,7 @@ impl Model {
         graph: &Graph,
         propagation: Propagation,
         network: &Network,
+        offsets: Offsets,
         options: &super::Options,
     ) -> Result<Self> {
         let weights = network.weights().into_iter().map(|(_, variable)| to_matrix(variable));
@@ -47,6 +50,7 @@ impl Model {
             weights: weights.collect::<Result<_>>()?,
             featureless: network.inputs.featureless.clone(),
             learned: to_matrix(&network.learned)?,
+            offsets,
         })
     }
 
@@ -84,7 +88,9 @@ impl Model {
             |&node: &u32| self.featureless.binary_search(seen.get(node as usize)?.as_ref()?).ok();
         let rows: Vec<_> = network.inputs.featureless.iter().map(row_of).collect();
         restore(&network.learned, &self.learned, &rows)?;
-        network.embed(monitor)
+        let mut embedding = network.embed(monitor)?;
+        self.offsets.remove(graph, &mut embedding);
+        Ok(embedding)
     }
 
     /// The model as bytes to store.

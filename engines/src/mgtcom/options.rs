@@ -1,6 +1,6 @@
 //! The settings of training.
 
-use crate::propagate::check_range;
+use crate::error::within;
 use crate::{Error, Result};
 
 /// What nearness in the embedding should mean.
@@ -84,23 +84,24 @@ impl Default for Options {
 impl Options {
     /// Checks what the walks and propagation do not check for themselves.
     pub(super) fn validate(&self) -> Result<()> {
-        check_range("epochs", self.epochs.unwrap_or(0), 0..=1_000_000)?;
-        check_range("layers", self.layers, 1..=8)?;
-        check_range("heads", self.heads, 1..=64)?;
-        check_range("learning_rate", self.learning_rate, 1e-6..=1.0)?;
-        check_range("margin", self.margin, 0.0..=2.0)?;
-        check_range("walk_length", self.walk_length, 1..=1000)?;
-        check_range("negatives", self.negatives, 1..=1000)?;
-        check_range("topology_weight", self.topology_weight, 0.0..=1000.0)?;
-        check_range("time_weight", self.time_weight, 0.0..=1000.0)?;
-        check_range("drift_weight", self.drift_weight, 0.0..=1000.0)?;
+        within("epochs", self.epochs.unwrap_or(0), 0..=1_000_000)?;
+        within("layers", self.layers, 1..=8)?;
+        within("heads", self.heads, 1..=64)?;
+        within("learning_rate", self.learning_rate, 1e-6..=1.0)?;
+        within("margin", self.margin, 0.0..=2.0)?;
+        within("walk_length", self.walk_length, 1..=1000)?;
+        within("negatives", self.negatives, 1..=1000)?;
+        within("topology_weight", self.topology_weight, 0.0..=1000.0)?;
+        within("time_weight", self.time_weight, 0.0..=1000.0)?;
+        within("drift_weight", self.drift_weight, 0.0..=1000.0)?;
         let Self { dim, heads, tasks, .. } = self;
         if !dim.is_multiple_of(*heads) {
             let message = format!("`dim` ({dim}) must be a multiple of `heads` ({heads})");
-            return Err(Error::Input(message));
+            return Err(Error::Option { name: "dim", message });
         }
         if !tasks.topology && !tasks.time {
-            return Err(Error::Input("`tasks` must hold 'topology', 'time' or both".into()));
+            let message = "`tasks` must hold 'topology', 'time' or both".into();
+            return Err(Error::Option { name: "tasks", message });
         }
         Ok(())
     }

@@ -14,6 +14,7 @@ use super::gate::Gate;
 use super::input::Inputs;
 use super::margin::MarginLoss;
 use super::network::Network;
+use super::offsets::Offsets;
 use super::{Model, Options, clock};
 use crate::features::Features;
 use crate::hgt::operation::Fused;
@@ -76,13 +77,15 @@ pub fn train(
         network.learned.set(&Tensor::from_vec(rows.values, (rows.rows, dim), &Device::Cpu)?)?;
     }
     let (epochs, loss) = Trainer::new(&network, tasks, options, generator)?.run(monitor)?;
-    let embedding = network.embed(monitor)?;
+    let mut embedding = network.embed(monitor)?;
+    let offsets = Offsets::fit(graph, &embedding);
+    offsets.remove(graph, &mut embedding);
     if !embedding.values.iter().all(|value| value.is_finite()) {
         return Err(diverged());
     }
     Ok(Trained {
         embedding,
-        model: Model::new(graph, propagation, &network, options)?,
+        model: Model::new(graph, propagation, &network, offsets, options)?,
         epochs,
         loss,
     })
@@ -103,7 +106,8 @@ fn tasks<'a>(
         let ballroom = Ballroom::new(temporal, window(temporal, options));
         tasks.push((Sampler::Time(ballroom), options.time_weight));
     } else if !options.tasks.topology && adjacency.node_count() > 0 {
-        return Err(Error::Input("the only task is 'time', but no node or edge has a time".into()));
+        let message = "the only task is 'time', but no node or edge has a time".into();
+        return Err(Error::Option { name: "tasks", message });
     }
     Ok(tasks)
 }

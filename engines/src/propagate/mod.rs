@@ -12,12 +12,10 @@ mod rounds;
 mod smoother;
 mod start;
 
-use std::fmt::Display;
-use std::ops::RangeInclusive;
-
+use crate::error::within;
 use crate::features::Features;
 use crate::linalg::{Components, normalize_rows, principal_components};
-use crate::{Adjacency, Error, Graph, Matrix, Monitor, Progress, Result};
+use crate::{Adjacency, Graph, Matrix, Monitor, Progress, Result};
 use smoother::Smoother;
 use start::Start;
 
@@ -78,8 +76,8 @@ impl Propagation {
         monitor: &dyn Monitor,
     ) -> Result<(Self, Matrix)> {
         let Options { dim, rounds, seed } = *options;
-        check_range("dim", dim, 1..=MOST_DIMENSIONS)?;
-        check_range("rounds", rounds.unwrap_or(0), 0..=MOST_ROUNDS)?;
+        within("dim", dim, 1..=MOST_DIMENSIONS)?;
+        within("rounds", rounds.unwrap_or(0), 0..=MOST_ROUNDS)?;
         start::validate(features, adjacency.node_count())?;
         let report = |done| {
             monitor.report(Progress { phase: "propagating", done, total: 2, loss: None });
@@ -123,17 +121,4 @@ fn project(components: &Components, vectors: &Matrix, dim: usize) -> Matrix {
     }
     normalize_rows(&mut embedding);
     embedding
-}
-
-/// Fails unless the option `name` lies in its range.
-pub(crate) fn check_range<T: PartialOrd + Display>(
-    name: &str,
-    value: T,
-    range: RangeInclusive<T>,
-) -> Result<()> {
-    if range.contains(&value) {
-        return Ok(());
-    }
-    let (least, most) = range.into_inner();
-    Err(Error::Input(format!("`{name}` must be from {least} to {most}, not {value}")))
 }
