@@ -16,7 +16,9 @@ RETURN p.title AS most_cited_by_2022, count(*) AS citations
 ORDER BY citations DESC, most_cited_by_2022 LIMIT 3;
 
 // 3. Name the part to learn from. A subgraph is a definition, so it is never out of date.
-CREATE SUBGRAPH recent AS (:Author)-[:WROTE]->(:Paper), (:Paper)-[:CITES]->(:Paper)
+CREATE SUBGRAPH recent AS
+  (:Author)-[:WROTE]->(:Paper),
+  (:Paper)-[:CITES]->(cited:Paper WHERE cited.published.year >= 2021)
   DURING date('2021-01-01') TO date('2025-01-01');
 
 // 4. Learn a vector for each author and paper from the links, their dates and the titles.
