@@ -41,9 +41,7 @@ def build() -> Path:
         "--message-format",
         "json",
     ]
-    output = subprocess.run(
-        command, cwd=ROOT, check=True, stdout=subprocess.PIPE
-    ).stdout
+    output = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout
     for message in map(json.loads, output.splitlines()):
         if message.get("executable") and message["target"]["kind"] == ["bench"]:
             return Path(message["executable"])
@@ -64,9 +62,7 @@ def run(
         _, status, usage = os.wait4(process.pid, 0)
     if status != 0:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-    return Run(
-        [json.loads(line) for line in output.splitlines()], usage.ru_maxrss / 1024
-    )
+    return Run([json.loads(line) for line in output.splitlines()], usage.ru_maxrss / 1024)
 
 
 def timed(repeats: int, work: Callable[[], object]) -> list[float]:

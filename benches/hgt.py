@@ -31,9 +31,7 @@ def write_graph(path: Path, nodes: int, edges: int) -> None:
     for source, target, count in [(0, 1, edges // 3), (1, 2, edges // 6)]:
         width = offsets[target + 1] - offsets[target]
         # Distinct pairs, since Ballroom would merge parallel edges and have less to do.
-        pairs = generator.sample(
-            range((offsets[source + 1] - offsets[source]) * width), count
-        )
+        pairs = generator.sample(range((offsets[source + 1] - offsets[source]) * width), count)
         sources = [offsets[source] + pair // width for pair in pairs]
         targets = [offsets[target] + pair % width for pair in pairs]
         relations.append([source, target, sources, targets])
@@ -54,17 +52,11 @@ def run_peer(path: Path, steps: int) -> None:
     inputs = {name: torch.rand(count, WIDTH) * 2 - 1 for name, count in counts.items()}
     edges = {}
     for source, target, *ends in relations:
-        index = torch.tensor(ends) - torch.tensor(
-            [[offsets[source]], [offsets[target]]]
-        )
+        index = torch.tensor(ends) - torch.tensor([[offsets[source]], [offsets[target]]])
         edges[f"t{source}", "to", f"t{target}"] = index
         edges[f"t{target}", "from", f"t{source}"] = index.flip(0)
-    layers = [
-        HGTConv(WIDTH, WIDTH, (list(counts), list(edges)), HEADS) for _ in range(2)
-    ]
-    optimizer = torch.optim.Adam(
-        [weight for layer in layers for weight in layer.parameters()]
-    )
+    layers = [HGTConv(WIDTH, WIDTH, (list(counts), list(edges)), HEADS) for _ in range(2)]
+    optimizer = torch.optim.Adam([weight for layer in layers for weight in layer.parameters()])
     losses = []
 
     def step() -> None:
@@ -89,9 +81,7 @@ def step_milliseconds(run: harness.Run) -> float:
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("--size", choices=SIZES, help="only this graph")
-    parser.add_argument(
-        "--peer", nargs=2, metavar=("GRAPH", "STEPS"), help="only the peer"
-    )
+    parser.add_argument("--peer", nargs=2, metavar=("GRAPH", "STEPS"), help="only the peer")
     options = parser.parse_args()
     if options.peer:
         run_peer(Path(options.peer[0]), int(options.peer[1]))
