@@ -254,6 +254,11 @@ impl Binder<'_> {
     /// A comparison, in which a typed column holds the other side to its type.
     pub(super) fn compare(&self, op: BinaryOp, left: Typed, right: Typed) -> Result<Expr> {
         let (column, is_left) = match (&left.kind, &right.kind) {
+            // Both are checked, as a lookup evaluates only one side.
+            (Type::Stored(first), Type::Stored(second)) if op != BinaryOp::In => {
+                let left = left.expr.wrap(Op::Comparable(second.clone()));
+                return Ok(Expr::binary(op, left, right.expr.wrap(Op::Comparable(first.clone()))));
+            }
             (Type::Stored(column), _) => (column.clone(), true),
             (_, Type::Stored(column)) if op != BinaryOp::In => (column.clone(), false),
             _ => return Ok(Expr::binary(op, left.expr, right.expr)),

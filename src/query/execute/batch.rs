@@ -8,6 +8,7 @@ use crate::query::plan::{Slot, Slots};
 #[derive(Clone)]
 pub struct Batch {
     pub len: usize,
+    /// In order of slot.
     columns: Vec<(Slot, Column)>,
 }
 
@@ -21,13 +22,17 @@ impl Batch {
     }
 
     fn find(&self, slot: Slot) -> Option<&Column> {
-        self.columns.iter().find(|(known, _)| *known == slot).map(|(_, column)| column)
+        self.position(slot).ok().map(|position| &self.columns[position].1)
+    }
+
+    fn position(&self, slot: Slot) -> Result<usize, usize> {
+        self.columns.binary_search_by_key(&slot, |(known, _)| *known)
     }
 
     pub fn set(&mut self, slot: Slot, column: Column) {
-        match self.columns.iter_mut().find(|(known, _)| *known == slot) {
-            Some((_, old)) => *old = column,
-            None => self.columns.push((slot, column)),
+        match self.position(slot) {
+            Ok(position) => self.columns[position].1 = column,
+            Err(position) => self.columns.insert(position, (slot, column)),
         }
     }
 
@@ -45,7 +50,7 @@ impl Batch {
     pub fn completed_by(mut self, row: &Self, keep: &Slots) -> Self {
         for (slot, column) in &row.columns {
             if keep.contains(slot) && self.find(*slot).is_none() {
-                self.columns.push((*slot, column.clone()));
+                self.set(*slot, column.clone());
             }
         }
         self
@@ -62,7 +67,7 @@ impl Batch {
 
     fn take_where(&self, rows: &[u32], is_kept: impl Fn(Slot) -> bool) -> Self {
         // Copies of one row are constants.
-        let is_one = rows.iter().all(|row| Some(row) == rows.first());
+        let is_one = self.len == 1 || rows.iter().all(|row| *row == rows[0]);
         let distinct = if is_one { &rows[..rows.len().min(1)] } else { rows };
         let kept = self.columns.iter().filter(|(slot, _)| is_kept(*slot));
         let columns = kept.map(|(slot, column)| (*slot, column.take(distinct))).collect();

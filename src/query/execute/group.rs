@@ -23,17 +23,17 @@ struct Numbering {
     width: usize,
     /// The tuples, one after another.
     values: Vec<Value>,
-    hashes: Vec<u64>,
-    table: HashTable<u32>,
+    /// Half of each tuple's hash, which spares most visits to `values`, and its number.
+    table: HashTable<(u32, u32)>,
 }
 
 impl Numbering {
     fn new(width: usize) -> Self {
-        Self { width, values: Vec::new(), hashes: Vec::new(), table: HashTable::new() }
+        Self { width, values: Vec::new(), table: HashTable::new() }
     }
 
     fn len(&self) -> usize {
-        self.hashes.len()
+        self.table.len()
     }
 
     fn tuple(&self, number: usize) -> &[Value] {
@@ -44,19 +44,21 @@ impl Numbering {
         static STATE: LazyLock<RandomState> = LazyLock::new(RandomState::default);
         let mut hasher = STATE.build_hasher();
         tuple.iter().for_each(|value| functions::hash_value(value, &mut hasher));
-        let hash = hasher.finish();
-        let Self { width, values, hashes, table } = self;
-        let is_same = |known: &u32| {
-            let known = &values[*known as usize * *width..][..*width];
-            known.iter().zip(tuple).all(|(a, b)| functions::equivalent(a, b))
+        let hash = hasher.finish() as u32;
+        let widen = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+        let Self { width, values, table } = self;
+        let is_same = |&(known_hash, known): &(u32, u32)| {
+            let known = || &values[known as usize * *width..][..*width];
+            known_hash == hash
+                && known().iter().zip(tuple).all(|(a, b)| functions::equivalent(a, b))
         };
-        match table.entry(hash, is_same, |known| hashes[*known as usize]) {
-            Entry::Occupied(entry) => *entry.get(),
+        let next = table.len() as u32;
+        match table.entry(widen(hash), is_same, |known| widen(known.0)) {
+            Entry::Occupied(entry) => entry.get().1,
             Entry::Vacant(entry) => {
-                let number = *entry.insert(hashes.len() as u32).get();
-                hashes.push(hash);
+                entry.insert((hash, next));
                 values.extend_from_slice(tuple);
-                number
+                next
             }
         }
     }
@@ -198,6 +200,10 @@ impl<'p> Groups<'p> {
             groups.grow();
         }
         groups
+    }
+
+    pub fn len(&self) -> usize {
+        self.numbering.len()
     }
 
     /// The rows of the result that further input cannot change.

@@ -16,7 +16,13 @@ use crate::error::Result;
 use crate::query::plan::{Expr, Pipeline, Sink, Step, StepKind, row_count};
 
 /// The tasks in each wave, and the batches in each of them. The last entry repeats.
-const WAVES: [(usize, usize); 4] = [(4, 1), (16, 2), (32, 4), (64, 16)];
+const WAVES: [(usize, usize); 4] = [(4, 1), (16, 2), (32, 4), (32, 8)];
+
+/// With this many groups a task's rows seldom share one, and grouping them twice is wasted.
+const TOO_MANY_GROUPS: usize = 8 * BATCH_ROWS;
+
+/// A task that makes more rows than this groups them all the same, to bound its memory.
+const MAX_UNGROUPED_ROWS: usize = 32 * BATCH_ROWS;
 
 /// What a sink has made of the rows so far.
 enum State<'p> {
@@ -127,9 +133,22 @@ impl Scheduler<'_> {
         let Self { reader, steps, sink, total: Partial { wanted, .. }, .. } = *self;
         let task_size = self.wave.len().div_ceil(self.shape().0);
         self.waves_done += 1;
+        let defers = matches!(&self.total.state, State::Groups(g) if g.len() >= TOO_MANY_GROUPS);
         let tasks = self.wave.par_drain(..).chunks(task_size).with_max_len(1).map(|batches| {
-            let mut partial = Partial::new(sink, wanted);
-            let run = |batch| reader.push(steps, batch, &mut |batch| partial.add(reader, batch));
+            let mut partial = match defers {
+                true => Partial::new(&Sink::Collect, usize::MAX),
+                false => Partial::new(sink, wanted),
+            };
+            let mut add = |batch| {
+                if defers
+                    && matches!(partial.state, State::Rows(_, len) if len >= MAX_UNGROUPED_ROWS)
+                {
+                    let rows = std::mem::replace(&mut partial, Partial::new(sink, wanted));
+                    partial.merge(reader, rows)?;
+                }
+                partial.add(reader, batch)
+            };
+            let run = |batch| reader.push(steps, batch, &mut add);
             (settle(batches.into_iter().try_for_each(run)), partial)
         });
         for (outcome, partial) in tasks.collect::<Vec<_>>() {
