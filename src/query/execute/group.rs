@@ -8,13 +8,16 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-use super::{BATCH_ROWS, Batch, Column, Emit, Reader};
+use super::{BATCH_ROWS, Batch, Column, Emit, Owner, Reader};
 use crate::error::Result;
 use crate::query::functions::{self, Accumulator};
 use crate::query::plan::{AggregateFunction, Aggregation, Slot};
 
 /// The largest dictionary for which it pays to remember each entry's group.
 const MAX_REMEMBERED_STRINGS: usize = 1 << 16;
+
+/// How sparse integer keys may be for an array of their groups to pay.
+const NUMBERS_PER_GROUP: usize = 32;
 
 const UNKNOWN: u32 = u32::MAX;
 
@@ -184,6 +187,9 @@ pub struct Groups<'p> {
     totals: Vec<Totals>,
     /// The group of each entry of the last dictionary, as far as it is known.
     by_code: Option<(Arc<Dictionary>, Vec<u32>)>,
+    /// The same for small integers, or for the rows of one owner. It costs one cache miss a row,
+    /// where hashing costs three.
+    by_number: (Option<Owner>, Vec<u32>),
 }
 
 impl<'p> Groups<'p> {
@@ -193,7 +199,14 @@ impl<'p> Groups<'p> {
             false => Totals::plain(aggregate.function),
         });
         let (numbering, totals) = (Numbering::new(keys.len()), totals.collect());
-        let mut groups = Self { keys, aggregates, numbering, totals, by_code: None };
+        let mut groups = Self {
+            keys,
+            aggregates,
+            numbering,
+            totals,
+            by_code: None,
+            by_number: (None, Vec::new()),
+        };
         // Aggregates with no keys give one row even of nothing.
         if keys.is_empty() && !aggregates.is_empty() {
             groups.numbering.number(&[]);
@@ -230,6 +243,7 @@ impl<'p> Groups<'p> {
     /// The group of each row; nothing if there are no keys.
     fn assign(&mut self, batch: &Batch) -> Vec<u32> {
         let columns: Vec<_> = self.keys.iter().map(|key| batch.column(*key)).collect();
+        let most_numbers = NUMBERS_PER_GROUP * (self.numbering.len() + 1);
         let (numbering, mut tuple) = (&mut self.numbering, Vec::new());
         let mut look_up = |row: usize| {
             tuple.clear();
@@ -259,9 +273,13 @@ impl<'p> Groups<'p> {
                 };
                 strings.codes.iter().enumerate().map(group_of_row).collect()
             }
-            [Column::Elements(_, rows)] => by_runs(rows, look_up),
-            [Column::Array(array)] if let (Some(ints), None) = (array.as_i64(), &array.valid) => {
-                by_runs(ints, look_up)
+            [Column::Elements(owner, rows)] => {
+                let known = remembered(&mut self.by_number, Some(*owner));
+                by_number(rows.iter().map(|row| i64::from(*row)), known, most_numbers, look_up)
+            }
+            [Column::Array(array)] if let (Data::Int(ints), None) = (&array.data, &array.valid) => {
+                let known = remembered(&mut self.by_number, None);
+                by_number(ints.iter().copied(), known, most_numbers, look_up)
             }
             _ => (0..batch.len).map(look_up).collect(),
         }
@@ -304,11 +322,32 @@ impl<'p> Groups<'p> {
     }
 }
 
-/// Looks up only the first of each run of equal keys. Following edges makes such runs.
-fn by_runs<T: PartialEq>(keys: &[T], mut look_up: impl FnMut(usize) -> u32) -> Vec<u32> {
-    let mut groups = Vec::with_capacity(keys.len());
-    for run in keys.chunk_by(|a, b| a == b) {
-        groups.resize(groups.len() + run.len(), look_up(groups.len()));
+/// The groups remembered for this owner's rows or for integers, having forgotten any others.
+fn remembered(memory: &mut (Option<Owner>, Vec<u32>), owner: Option<Owner>) -> &mut Vec<u32> {
+    if memory.0 != owner {
+        *memory = (owner, Vec::new());
     }
-    groups
+    &mut memory.1
+}
+
+/// The group of each key, remembering those of keys below `most`.
+fn by_number(
+    keys: impl Iterator<Item = i64>,
+    known: &mut Vec<u32>,
+    most: usize,
+    mut look_up: impl FnMut(usize) -> u32,
+) -> Vec<u32> {
+    let group = |(row, key): (usize, i64)| {
+        let Some(key) = usize::try_from(key).ok().filter(|key| *key < most) else {
+            return look_up(row);
+        };
+        if key >= known.len() {
+            known.resize(key + 1, UNKNOWN);
+        }
+        if known[key] == UNKNOWN {
+            known[key] = look_up(row);
+        }
+        known[key]
+    };
+    keys.enumerate().map(group).collect()
 }
