@@ -4,6 +4,7 @@
 
 mod adjacency;
 mod archive;
+pub mod classify;
 pub mod csadw;
 mod error;
 pub mod features;

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use ballroom_engines::{Matrix, csadw, mgtcom, propagate, skipgram};
-use ballroom_storage::{Array, ColumnType, Data, MICROS_PER_DAY, Value};
+use ballroom_storage::{Array, ColumnType, Data, Value};
 
 use super::analysis::{Analysis, Fitted, Job};
 use super::arguments::{feature_names, seed, set};
-use super::projection::{Projection, Scope, TimeUnit, Wanted};
+use super::projection::{Projection, Scope, Wanted, Window};
 use crate::call::Yield;
 use crate::error::Result;
 use crate::options::Options;
@@ -68,14 +68,9 @@ pub(super) struct Embedder {
 }
 
 enum Method {
-    /// With the unit in which `window` was given.
-    Mgtcom(mgtcom::Options, Option<TimeUnit>),
+    Mgtcom(mgtcom::Options, Option<Window>),
     Csadw(csadw::Options),
-    Node2vec {
-        p: f32,
-        q: f32,
-        training: skipgram::Options,
-    },
+    Node2vec { p: f32, q: f32, training: skipgram::Options },
     Propagate(propagate::Options),
 }
 
@@ -135,9 +130,10 @@ impl Embedder {
         let (encoder, features) = scope.features(&projection, &self.features)?.unzip();
         let (graph, features, monitor) = (&projection.graph, features.as_ref(), scope.context);
         let (vectors, model) = match &self.method {
-            Method::Mgtcom(settings, window_unit) => {
-                check_window_unit(scope, *window_unit, projection.time_unit)?;
-                let trained = mgtcom::train(graph, features, settings, monitor)?;
+            Method::Mgtcom(settings, window) => {
+                let window = window.map(|it| it.length_in(scope, &projection)).transpose()?;
+                let settings = mgtcom::Options { window, ..settings.clone() };
+                let trained = mgtcom::train(graph, features, &settings, monitor)?;
                 (trained.embedding, Some(trained.model.to_bytes()))
             }
             Method::Csadw(settings) => {
@@ -205,41 +201,7 @@ fn mgtcom_method(options: &mut Options) -> Result<Method> {
     set(&mut settings.margin, options.float("margin")?);
     set(&mut settings.topology_weight, options.float("topology_weight")?);
     set(&mut settings.time_weight, options.float("time_weight")?);
-    let (window, unit) = options.read("window", "a positive duration or integer", window)?.unzip();
-    settings.window = window;
-    Ok(Method::Mgtcom(settings, unit))
-}
-
-fn window(value: &Value) -> Option<(u64, TimeUnit)> {
-    const DAYS_PER_MONTH: f64 = 365.2425 / 12.0;
-    let (length, unit) = match value {
-        Value::Int(length) => (*length, TimeUnit::Integer),
-        Value::Duration(length) => {
-            let days = length.months as f64 * DAYS_PER_MONTH + length.days as f64;
-            let seconds = length.seconds as f64 + f64::from(length.nanos) / 1e9;
-            ((days * MICROS_PER_DAY as f64 + seconds * 1e6) as i64, TimeUnit::Microseconds)
-        }
-        _ => return None,
-    };
-    (length > 0).then_some((length as u64, unit))
-}
-
-fn check_window_unit(
-    scope: &Scope,
-    given: Option<TimeUnit>,
-    graph: Option<TimeUnit>,
-) -> Result<()> {
-    let problem = match (given, graph) {
-        (Some(_), None) => "`window` needs the task 'time', and a graph with times",
-        (Some(TimeUnit::Integer), Some(TimeUnit::Microseconds)) => {
-            "the times are dates, so `window` must be a duration such as duration('P30D')"
-        }
-        (Some(TimeUnit::Microseconds), Some(TimeUnit::Integer)) => {
-            "the times are INT64, so `window` must be an integer in their unit"
-        }
-        _ => return Ok(()),
-    };
-    Err(scope.options.refuse("window", problem))
+    Ok(Method::Mgtcom(settings, Window::read(options)?))
 }
 
 fn read_training(settings: &mut skipgram::Options, options: &mut Options) -> Result<()> {

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use ballroom_engines::{Adjacency, metrics};
 use ballroom_storage::Value;
-use foldhash::HashMap;
 
 use super::analysis::{Analysis, Job};
 use super::arguments::to_columns;
@@ -60,7 +59,7 @@ impl Job for Evaluation {
             weight = weight.or_else(|| definition.string("weight"));
         }
         let projection = scope.project(Wanted { weight: weight.as_deref(), times: false })?;
-        let (found, count) = classes(&scope, &projection, "community", &self.community)?;
+        let (found, count) = scope.classes(&projection, "community", &self.community)?;
 
         // A node in no community is alone in its own.
         let labels: Vec<u32> = found.iter().zip(count..).map(|(c, own)| c.unwrap_or(own)).collect();
@@ -85,16 +84,8 @@ impl Evaluation {
         found: &[Option<u32>],
         truth: &str,
     ) -> Result<[f64; 2]> {
-        let mut nodes = 0..found.len();
-        if let Some(label) = &self.label {
-            let types = &projection.graph.type_names;
-            let unknown =
-                || scope.options.blame("label", Error::unknown("node type", label, types));
-            let node_type = types.iter().position(|name| **name == **label).ok_or_else(unknown)?;
-            let of_type = projection.graph.nodes_of(node_type);
-            nodes = of_type.start as usize..of_type.end as usize;
-        }
-        let (known, _) = classes(scope, projection, "truth", truth)?;
+        let nodes = scope.labelled(projection, self.label.as_deref())?.map(|node| node as usize);
+        let (known, _) = scope.classes(projection, "truth", truth)?;
         let (found, known): (Vec<u32>, Vec<u32>) =
             nodes.filter_map(|node| found[node].zip(known[node])).unzip();
         if found.is_empty() {
@@ -103,28 +94,4 @@ impl Evaluation {
         }
         Ok([metrics::nmi(&found, &known), metrics::ari(&found, &known)])
     }
-}
-
-/// Each node's value of a property as a number from 0, and how many values there are.
-fn classes(
-    scope: &Scope,
-    projection: &Projection,
-    option: &str,
-    name: &str,
-) -> Result<(Vec<Option<u32>>, u32)> {
-    let mut numbers: HashMap<String, u32> = HashMap::default();
-    let mut number = |value: Value| match value {
-        Value::Null => Ok(None),
-        Value::List(_) | Value::Vector(_) => {
-            let message = format!("`{name}` holds lists, not one class for each node");
-            Err(scope.options.refuse(option, message))
-        }
-        class => {
-            let next = numbers.len() as u32;
-            Ok(Some(*numbers.entry(class.to_string()).or_insert(next)))
-        }
-    };
-    let values = scope.values(projection, option, name)?;
-    let classes = values.into_iter().map(&mut number).collect::<Result<_>>()?;
-    Ok((classes, numbers.len() as u32))
 }

@@ -7,9 +7,11 @@ mod catalog;
 mod communities;
 mod embed;
 mod evaluate;
+mod evaluate_embedding;
 mod links;
 mod projection;
 mod storing;
+mod walks;
 
 use std::sync::Arc;
 
@@ -17,8 +19,14 @@ use self::analysis::Analysis;
 use crate::call::Procedure;
 
 /// The procedures that work on a subgraph.
-const ANALYSES: [&Analysis; 4] =
-    [&embed::EMBED, &communities::COMMUNITIES, &links::PREDICT_LINKS, &evaluate::COMMUNITIES];
+const ANALYSES: [&Analysis; 6] = [
+    &embed::EMBED,
+    &communities::COMMUNITIES,
+    &links::PREDICT_LINKS,
+    &walks::WALKS,
+    &evaluate::COMMUNITIES,
+    &evaluate_embedding::EVALUATE_EMBEDDING,
+];
 
 /// Every procedure of a database.
 pub(crate) fn built_in() -> Vec<Arc<dyn Procedure>> {

@@ -5,6 +5,7 @@ mod nodes;
 mod properties;
 mod times;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ballroom_engines::{self as engines, Graph};
@@ -12,7 +13,7 @@ use ballroom_grammar::Span;
 use ballroom_storage::{NodeId, Snapshot};
 
 pub(super) use self::nodes::NodeIndex;
-pub(super) use self::times::TimeUnit;
+pub(super) use self::times::{TimeUnit, Window};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Locate, Result};
 use crate::options::Options;
@@ -78,6 +79,31 @@ impl Scope<'_> {
         Ok(Projection { graph, nodes, time_unit: clock.unit() })
     }
 
+    /// The nodes of the type that the option `label` names, or all if it names none.
+    pub fn labelled(&self, projection: &Projection, label: Option<&str>) -> Result<Range<u32>> {
+        let Some(label) = label else { return Ok(0..projection.nodes.len() as u32) };
+        let types = &projection.graph.type_names;
+        let unknown = || self.options.blame("label", Error::unknown("node type", label, types));
+        let node_type = types.iter().position(|name| name == label).ok_or_else(unknown)?;
+        Ok(projection.graph.nodes_of(node_type))
+    }
+
+    /// The index of each node that `option` lists.
+    pub fn indices(
+        &self,
+        projection: &Projection,
+        option: &str,
+        nodes: &[NodeId],
+    ) -> Result<Vec<u32>> {
+        let index = |&node: &NodeId| {
+            projection.nodes.index(node).ok_or_else(|| {
+                self.options
+                    .refuse(option, format!("{} is not in the subgraph", self.describe(node)))
+            })
+        };
+        nodes.iter().map(index).collect()
+    }
+
     /// A node as a message names it: by its table and key if it has them.
     pub fn describe(&self, node: NodeId) -> String {
         let described = self.snapshot.nodes(node.table).and_then(|nodes| {
@@ -103,5 +129,19 @@ impl Scope<'_> {
             }
             other => other.into(),
         }
+    }
+
+    /// [`Scope::explain`] for an engine that was given a row for each of `nodes` alone.
+    pub fn explain_among(
+        &self,
+        projection: &Projection,
+        nodes: &[u32],
+        option: &str,
+        mut error: engines::Error,
+    ) -> Error {
+        if let engines::Error::Node { node, .. } = &mut error {
+            *node = nodes[*node as usize];
+        }
+        self.explain(projection, option, error)
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ballroom_engines::features::{self, Encoder, Features, Values};
 use ballroom_engines::{Matrix, SparseMatrix};
 use ballroom_storage::{Array, Column, ColumnType, Data, Value};
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::{Projection, Scope};
@@ -57,6 +58,30 @@ impl Scope<'_> {
             slots.zip(column.gather(rows)?.iter()).for_each(|(slot, value)| *slot = value);
         }
         Ok(values)
+    }
+
+    /// Each node's value of a property as a number from 0, and how many values there are.
+    pub fn classes(
+        &self,
+        projection: &Projection,
+        option: &str,
+        name: &str,
+    ) -> Result<(Vec<Option<u32>>, u32)> {
+        let mut numbers: HashMap<String, u32> = HashMap::default();
+        let mut number = |value: Value| match value {
+            Value::Null => Ok(None),
+            Value::List(_) | Value::Vector(_) => {
+                let message = format!("`{name}` holds lists, not one class for each node");
+                Err(self.options.refuse(option, message))
+            }
+            class => {
+                let next = numbers.len() as u32;
+                Ok(Some(*numbers.entry(class.to_string()).or_insert(next)))
+            }
+        };
+        let values = self.values(projection, option, name)?;
+        let classes = values.into_iter().map(&mut number).collect::<Result<_>>()?;
+        Ok((classes, numbers.len() as u32))
     }
 
     /// The nodes that have a vector in the property or result that `option` names, and those vectors.

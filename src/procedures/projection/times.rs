@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use ballroom_engines::Interval;
-use ballroom_storage::{ColumnId, ColumnType, Records, Snapshot, Validity};
+use ballroom_storage::{ColumnId, ColumnType, MICROS_PER_DAY, Records, Snapshot, Validity, Value};
 
-use super::NodeIndex;
+use super::{NodeIndex, Projection, Scope};
 use crate::error::{Error, ErrorKind, Result};
+use crate::options::Options;
 
 type Times = Vec<Option<Interval>>;
 
@@ -17,6 +18,51 @@ pub(crate) enum TimeUnit {
     Microseconds,
     /// The user's own.
     Integer,
+}
+
+/// The option `window`: a length of time.
+#[derive(Clone, Copy)]
+pub(crate) struct Window {
+    length: u64,
+    unit: TimeUnit,
+}
+
+impl Window {
+    pub fn read(options: &mut Options) -> Result<Option<Self>> {
+        const DAYS_PER_MONTH: f64 = 365.2425 / 12.0;
+        options.read("window", "a positive duration or integer", |value| {
+            let (length, unit) = match value {
+                Value::Int(length) => (*length, TimeUnit::Integer),
+                Value::Duration(length) => {
+                    let days = length.months as f64 * DAYS_PER_MONTH + length.days as f64;
+                    let seconds = length.seconds as f64 + f64::from(length.nanos) / 1e9;
+                    ((days * MICROS_PER_DAY as f64 + seconds * 1e6) as i64, TimeUnit::Microseconds)
+                }
+                _ => return None,
+            };
+            (length > 0).then_some(Self { length: length as u64, unit })
+        })
+    }
+
+    /// The length in the unit of a graph's times, which must be the one that it was given in.
+    pub(in crate::procedures) fn length_in(
+        self,
+        scope: &Scope,
+        projection: &Projection,
+    ) -> Result<u64> {
+        let problem = match projection.time_unit {
+            Some(unit) if unit == self.unit => return Ok(self.length),
+            None if projection.nodes.len() == 0 => return Ok(self.length),
+            None => "`window` needs the task 'time', and a graph with times",
+            Some(TimeUnit::Microseconds) => {
+                "the times are dates, so `window` must be a duration such as duration('P30D')"
+            }
+            Some(TimeUnit::Integer) => {
+                "the times are INT64, so `window` must be an integer in their unit"
+            }
+        };
+        Err(scope.options.refuse("window", problem))
+    }
 }
 
 /// Reads times, if they are wanted, and sees to it that their units agree.
