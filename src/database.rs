@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ballroom_storage::{Map, Store};
 
 use crate::error::Result;
+use crate::maintain::Keeper;
 use crate::procedures;
 use crate::rows::Rows;
 use crate::session::{Session, Shared};
@@ -42,7 +43,8 @@ impl Database {
     }
 
     fn over(store: Store) -> Self {
-        Self(Arc::new(Shared::new(store, procedures::built_in())))
+        let keeper = Arc::new(Keeper::new(&store, procedures::revive));
+        Self(Arc::new(Shared::new(store, procedures::built_in(&keeper), keeper)))
     }
 
     /// Runs one statement. If it returns, all of its writes are durable; if it fails, none is made.
@@ -74,7 +76,7 @@ impl Transaction {
 
     /// Makes the writes durable, then visible to others.
     pub fn commit(mut self) -> Result<()> {
-        self.0.commit()
+        self.0.commit().map(drop)
     }
 
     /// Undoes the writes, as dropping it does.

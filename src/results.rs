@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use ballroom_storage::{Catalog, Duration, Map, ResultInfo, Value};
+use ballroom_storage::{Catalog, Duration, Map, ResultInfo, Snapshot, Transaction, Value};
 use serde_json::{Value as Json, json};
 
 use crate::convert::FromValue;
 use crate::error::{Error, ErrorKind, Result};
 
-/// The options whose value names another result that must stay for this one to be refreshed.
-const DEPENDENCY_OPTIONS: [&str; 2] = ["embedding", "model"];
+/// The options that can name another result, which must stay for this one to be refreshed.
+const DEPENDENCY_OPTIONS: [&str; 3] = ["embedding", "model", "features"];
+
+const SUMMARY_BLOB: &str = "summary";
 
 /// The call that made a result. It is stored as JSON.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,8 +64,56 @@ impl Definition {
     }
 
     pub fn uses_result(&self, name: &str) -> bool {
-        let names_it = |option| self.options.get(option) == Some(&Value::from(name));
+        let name = Value::from(name);
+        let names_it = |option| match self.options.get(option) {
+            Some(Value::List(names)) => names.contains(&name),
+            value => value == Some(&name),
+        };
         DEPENDENCY_OPTIONS.into_iter().any(names_it)
+    }
+}
+
+/// What is known of every result, whatever made it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Summary {
+    pub nodes: u64,
+    pub edges: u64,
+    /// The last commit that the computation saw, or its own if no other came between.
+    pub commit: u64,
+    pub is_maintained: bool,
+    /// Tells this computation from every other, refreshes and rolled-back ones included.
+    pub fit: u64,
+    /// How many nodes maintenance has left with a value that `refresh` would improve.
+    pub stale: u64,
+    /// The least community id that has never been used.
+    pub next_id: u64,
+    /// The latest start among the subgraph's edges.
+    pub latest: Option<i64>,
+}
+
+impl Summary {
+    pub fn of(snapshot: &Snapshot, name: &str) -> Result<Self> {
+        let bytes = snapshot.result_blob(name, SUMMARY_BLOB)?.unwrap_or_default();
+        let Ok(words) = <[[u8; 8]; 9]>::try_from(bytes.as_chunks().0) else {
+            let message = format!("the summary of the result `{name}` is damaged");
+            return Err(Error::new(ErrorKind::Storage, message));
+        };
+        let [nodes, edges, commit, maintained, fit, stale, next_id, is_timed, latest] =
+            words.map(u64::from_le_bytes);
+        let (is_maintained, latest) = (maintained == 1, (is_timed == 1).then_some(latest as i64));
+        Ok(Self { nodes, edges, commit, is_maintained, fit, stale, next_id, latest })
+    }
+
+    pub fn write(self, transaction: &mut Transaction, name: &str) -> Result<()> {
+        let Self { nodes, edges, commit, is_maintained, fit, stale, next_id, latest } = self;
+        let (is_timed, latest) = (latest.is_some().into(), latest.unwrap_or(0) as u64);
+        let words =
+            [nodes, edges, commit, is_maintained.into(), fit, stale, next_id, is_timed, latest];
+        Ok(transaction.set_result_blob(
+            name,
+            SUMMARY_BLOB,
+            words.map(u64::to_le_bytes).as_flattened(),
+        )?)
     }
 }
 
@@ -84,10 +134,13 @@ pub(crate) fn check_subgraph_unused(catalog: &Catalog, name: &str) -> Result<()>
 }
 
 fn check_unused(what: &str, name: &str, users: &[Arc<str>]) -> Result<()> {
-    let Some(user) = users.first() else { return Ok(()) };
-    let message = format!("the result `{user}` depends on the {what} `{name}`");
-    Err(Error::new(ErrorKind::Constraint, message)
-        .with_hint(format!("DROP RESULT {} first", ballroom_grammar::quote_name(user))))
+    users.first().map_or(Ok(()), |user| Err(depended_on(user, &format!("the {what} `{name}`"))))
+}
+
+/// The refusal to take away something that the result `user` needs.
+pub(crate) fn depended_on(user: &str, what: &str) -> Error {
+    Error::new(ErrorKind::Constraint, format!("the result `{user}` depends on {what}"))
+        .with_hint(format!("DROP RESULT {} first", ballroom_grammar::quote_name(user)))
 }
 
 fn results_where(catalog: &Catalog, test: impl Fn(&Definition) -> bool) -> Result<Vec<Arc<str>>> {

@@ -11,6 +11,7 @@ pub mod features;
 mod graph;
 mod grouped;
 pub mod hgt;
+pub mod identity;
 pub mod kmeans;
 pub mod linalg;
 pub mod links;

@@ -12,6 +12,8 @@ use crate::access::Access;
 use crate::call::{Argument, Procedure, Signature, Yield};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
+use crate::maintain::history::Retention;
+use crate::maintain::{Keeper, Maintainer, Update};
 use crate::options::Options;
 use crate::results::Definition;
 
@@ -44,6 +46,33 @@ pub(super) trait Job {
     fn fit(&self, _scope: &Scope) -> Result<Fitted> {
         Err(Error::new(ErrorKind::Internal, "this procedure has nothing to store"))
     }
+
+    /// What keeps the stored result current, if anything can. It is asked often, so a new one should
+    /// load nothing until its first update.
+    fn maintainer(&self, _snapshot: &Snapshot) -> Result<Option<Box<dyn Maintainer>>> {
+        Ok(None)
+    }
+
+    /// A maintainer for what [`Job::fit`] has just given, with community ids, all below `next_id`,
+    /// in place of its labels. Working state is built here, before the write lock is taken.
+    fn start(
+        &self,
+        scope: &Scope,
+        _fitted: &mut Fitted,
+        _next_id: u64,
+    ) -> Result<Option<Box<dyn Maintainer>>> {
+        self.maintainer(scope.snapshot)
+    }
+}
+
+impl<'a> Scope<'a> {
+    /// The subgraph of a maintained result, as the commit leaves it.
+    #[allow(dead_code, reason = "the maintainers are yet to come")]
+    pub(super) fn during(update: &Update<'a>) -> Self {
+        let subgraph = update.now.subgraph.map(|name| (name.clone(), Span::default()));
+        let Update { now, options, context, .. } = *update;
+        Self { snapshot: now.snapshot, subgraph, options, context }
+    }
 }
 
 /// A value for each node of a projection, and the model behind them.
@@ -71,6 +100,7 @@ pub(super) struct Call {
     pub subgraph: Option<(Arc<str>, Span)>,
     pub options: Options,
     pub store: Option<Arc<str>>,
+    pub maintain: bool,
     pub job: Box<dyn Job>,
 }
 
@@ -84,8 +114,19 @@ impl Call {
         if store.as_deref() == Some("") {
             return Err(options.refuse("store", "a result's name cannot be empty"));
         }
+        let maintain = options.boolean("maintain")?.unwrap_or(false);
+        Retention::read(&mut options)?;
+        for (option, is_given) in
+            [("maintain", maintain), ("keep_history", options.has("keep_history"))]
+        {
+            if is_given && store.is_none() {
+                return Err(options
+                    .refuse(option, format!("option `{option}` applies only to a stored result"))
+                    .with_hint("add store: 'name'"));
+            }
+        }
         let job = (analysis.prepare)(&mut options)?;
-        Ok(Self { analysis, subgraph, options, store, job })
+        Ok(Self { analysis, subgraph, options, store, maintain, job })
     }
 
     pub fn scope<'a>(&'a self, snapshot: &'a Snapshot, context: &'a Context) -> Scope<'a> {
@@ -112,24 +153,27 @@ impl Analysis {
     }
 }
 
-impl Procedure for &'static Analysis {
+/// An analysis as one database calls it.
+pub(super) struct Installed(pub &'static Analysis, pub Arc<Keeper>);
+
+impl Procedure for Installed {
     fn name(&self) -> &str {
-        self.name
+        self.0.name
     }
 
     fn bind(&self, arguments: &[Option<Argument>]) -> Result<Signature> {
         let Arguments { name, options } =
-            Arguments::read(&self.usage(), arguments.iter().flatten())?;
+            Arguments::read(&self.0.usage(), arguments.iter().flatten())?;
         let is_settled = arguments.iter().all(Option::is_some)
             && options.iter().all(|option| !option.value.is_null());
-        let options = Options::new(&self.title(), self.options, options)?;
+        let options = Options::new(&self.0.title(), self.0.options, options)?;
         let writes = options.has("store");
         if is_settled {
-            Call::new(self, name, options)?;
+            Call::new(self.0, name, options)?;
         }
         let columns = match writes {
-            true => [SUMMARY, self.summary].into_iter().flat_map(signature_columns).collect(),
-            false => signature_columns(self.columns),
+            true => [SUMMARY, self.0.summary].into_iter().flat_map(signature_columns).collect(),
+            false => signature_columns(self.0.columns),
         };
         Ok(Signature { columns, writes, reads_whole_graph: true })
     }
@@ -141,8 +185,9 @@ impl Procedure for &'static Analysis {
         access: &mut Access,
         context: &Context,
     ) -> Result<Vec<Vec<Value>>> {
-        let Arguments { name, options } = Arguments::read(&self.usage(), arguments)?;
-        let call = Call::new(self, name, Options::new(&self.title(), self.options, options)?)?;
+        let Arguments { name, options } = Arguments::read(&self.0.usage(), arguments)?;
+        let call =
+            Call::new(self.0, name, Options::new(&self.0.title(), self.0.options, options)?)?;
         match &call.store {
             None => {
                 let rows = call.job.rows(&call.scope(access.current(), context));
@@ -153,7 +198,7 @@ impl Procedure for &'static Analysis {
                 .refuse("store", "option `store` cannot depend on the row")
                 .with_hint("write the name out, or pass it as a parameter")),
             Some(name) => {
-                let summary = storing::store(&call, name, access, context)?;
+                let summary = storing::store(&call, name, &self.1, access, context)?;
                 Ok(to_columns(summary.len(), [summary]))
             }
         }

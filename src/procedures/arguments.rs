@@ -74,6 +74,11 @@ pub(super) fn seed(options: &mut Options) -> Result<u64> {
     Ok(options.integer("seed", 0..=i64::MAX as u64)?.unwrap_or(0))
 }
 
+/// Whether the option `preset` asks for the published method.
+pub(super) fn is_paper(options: &mut Options) -> Result<bool> {
+    Ok(options.choice("preset", &[("paper", true)])?.unwrap_or(false))
+}
+
 /// The names in the option `features`, each once.
 pub(super) fn feature_names(options: &mut Options) -> Result<Vec<Arc<str>>> {
     let mut names = options.strings("features")?.unwrap_or_default();

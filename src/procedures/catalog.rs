@@ -6,12 +6,13 @@ use ballroom_storage::{
 
 use super::ANALYSES;
 use super::arguments::{Columns, signature_columns, to_columns};
-use super::storing::{Refresh, Summary};
+use super::history::PASTS;
+use super::storing::Refresh;
 use crate::access::Access;
 use crate::call::{Argument, Procedure, Signature, Yield};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::results::Definition;
+use crate::results::{Definition, Summary};
 
 type Row = Vec<Value>;
 
@@ -45,7 +46,7 @@ pub(super) static LISTINGS: [Listing; 5] = [
     },
     Listing {
         name: "show_results",
-        purpose: "lists the stored results, and how many commits each has missed",
+        purpose: "lists the stored results, and how stale each is",
         columns: &[
             ("name", Yield::String),
             ("procedure", Yield::String),
@@ -54,6 +55,8 @@ pub(super) static LISTINGS: [Listing; 5] = [
             ("nodes", Yield::Int),
             ("edges", Yield::Int),
             ("commits_since", Yield::Int),
+            ("maintained", Yield::Any),
+            ("stale", Yield::Int),
         ],
         rows: results,
     },
@@ -163,10 +166,14 @@ fn results(snapshot: &Snapshot) -> Result<Vec<Row>> {
     for result in snapshot.catalog().results() {
         let Definition { procedure, subgraph, mut options } = Definition::of(result)?;
         options.remove("store");
-        let Summary { nodes, edges, commit } = Summary::of(snapshot, &result.name)?;
-        let counts = [nodes, edges, snapshot.commit_number().saturating_sub(commit)];
+        let Summary { nodes, edges, commit, is_maintained, stale, .. } =
+            Summary::of(snapshot, &result.name)?;
+        let missed =
+            if is_maintained { 0 } else { snapshot.commit_number().saturating_sub(commit) };
         let call = [result.name.clone().into(), procedure.into(), subgraph.into(), options.into()];
-        rows.push(call.into_iter().chain(counts.map(|count| Value::Int(count as i64))).collect());
+        let counts = [nodes, edges, missed].map(|count| Value::Int(count as i64));
+        let upkeep = [is_maintained.into(), is_maintained.then_some(stale as i64).into()];
+        rows.push([&call[..], &counts, &upkeep].concat());
     }
     Ok(rows)
 }
@@ -179,6 +186,7 @@ fn procedures(_: &Snapshot) -> Result<Vec<Row>> {
     let analyses =
         ANALYSES.map(|analysis| row(analysis.usage(), analysis.purpose, analysis.options));
     let refresh = row(Refresh::USAGE.into(), Refresh::PURPOSE, &[]);
+    let pasts = PASTS.iter().map(|it| row(it.usage.into(), it.purpose, &[]));
     let listings = LISTINGS.iter().map(|it| row(format!("{}()", it.name), it.purpose, &[]));
-    Ok(analyses.into_iter().chain([refresh]).chain(listings).collect())
+    Ok(analyses.into_iter().chain([refresh]).chain(pasts).chain(listings).collect())
 }

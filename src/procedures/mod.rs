@@ -4,10 +4,12 @@
 mod analysis;
 mod arguments;
 mod catalog;
+mod clustering;
 mod communities;
 mod embed;
 mod evaluate;
 mod evaluate_embedding;
+mod history;
 mod links;
 mod projection;
 mod storing;
@@ -15,8 +17,10 @@ mod walks;
 
 use std::sync::Arc;
 
-use self::analysis::Analysis;
+use self::analysis::{Analysis, Installed};
+pub(crate) use self::storing::revive;
 use crate::call::Procedure;
+use crate::maintain::Keeper;
 
 /// The procedures that work on a subgraph.
 const ANALYSES: [&Analysis; 6] = [
@@ -29,8 +33,11 @@ const ANALYSES: [&Analysis; 6] = [
 ];
 
 /// Every procedure of a database.
-pub(crate) fn built_in() -> Vec<Arc<dyn Procedure>> {
-    let analyses = ANALYSES.map(|analysis| Arc::new(analysis) as Arc<dyn Procedure>);
+pub(crate) fn built_in(keeper: &Arc<Keeper>) -> Vec<Arc<dyn Procedure>> {
+    let analyses = ANALYSES
+        .map(|analysis| Arc::new(Installed(analysis, keeper.clone())) as Arc<dyn Procedure>);
     let listings = catalog::LISTINGS.iter().map(|listing| Arc::new(listing) as Arc<dyn Procedure>);
-    analyses.into_iter().chain(listings).chain([Arc::new(storing::Refresh) as _]).collect()
+    let pasts = history::PASTS.iter().map(|past| Arc::new(past) as Arc<dyn Procedure>);
+    let refresh = Arc::new(storing::Refresh(keeper.clone())) as _;
+    analyses.into_iter().chain(listings).chain(pasts).chain([refresh]).collect()
 }

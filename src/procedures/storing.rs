@@ -4,51 +4,24 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use ballroom_grammar::Span;
-use ballroom_storage::{Catalog, Snapshot, Transaction, Value};
+use ballroom_storage::{Snapshot, Transaction, Value};
 
 use super::ANALYSES;
 use super::analysis::{Call, Fitted, SUMMARY};
 use super::arguments::{Arguments, options_at, signature_columns, to_columns};
+use super::history::Succession;
 use crate::access::Access;
 use crate::call::{Argument, Procedure, Signature};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Locate, Result};
-use crate::results::{self, Definition};
-
-const SUMMARY_BLOB: &str = "summary";
-
-/// How large a result's subgraph was, and when.
-pub(super) struct Summary {
-    pub nodes: u64,
-    pub edges: u64,
-    /// The last commit that the computation saw, or its own if no other came between.
-    pub commit: u64,
-}
-
-impl Summary {
-    pub fn of(snapshot: &Snapshot, name: &str) -> Result<Self> {
-        let bytes = snapshot.result_blob(name, SUMMARY_BLOB)?.unwrap_or_default();
-        match *bytes.as_chunks().0 {
-            [nodes, edges, commit] => {
-                let [nodes, edges, commit] = [nodes, edges, commit].map(u64::from_le_bytes);
-                Ok(Self { nodes, edges, commit })
-            }
-            _ => {
-                let message = format!("the summary of the result `{name}` is damaged");
-                Err(Error::new(ErrorKind::Storage, message))
-            }
-        }
-    }
-
-    fn to_bytes(&self) -> Vec<u8> {
-        [self.nodes, self.edges, self.commit].map(u64::to_le_bytes).concat()
-    }
-}
+use crate::maintain::{self, Keeper, Maintainer, Origin};
+use crate::results::{self, Definition, Summary};
 
 /// Runs a call on a snapshot, stores its outcome, refits what depends on it, and gives its row.
 pub(super) fn store(
     call: &Call,
     name: &Arc<str>,
+    keeper: &Keeper,
     access: &mut Access,
     context: &Context,
 ) -> Result<Vec<Value>> {
@@ -57,35 +30,65 @@ pub(super) fn store(
     let definition_bytes = definition.to_bytes()?;
     let blame = |error| call.options.blame("store", error);
     let snapshot = access.snapshot();
-    check_name(snapshot.catalog(), name, &definition).map_err(blame)?;
+    check_name(&snapshot, name, &definition).map_err(blame)?;
+    if call.maintain && call.job.maintainer(&snapshot)?.is_none() {
+        return Err(cannot_maintain(call));
+    }
 
-    let fitted = call.job.fit(&call.scope(&snapshot, context));
-    let mut fitted = fitted.map_err(|error| call.options.locate(error))?;
+    let scope = call.scope(&snapshot, context);
+    let locate = |error| call.options.locate(error);
+    let mut fitted = call.job.fit(&scope).map_err(locate)?;
+    let mut succession = Succession::of(&mut fitted, &snapshot, name, &definition)?;
+    let mut maintainer = None;
+    if call.maintain {
+        maintainer = call.job.start(&scope, &mut fitted, succession.next_id).map_err(locate)?;
+    }
+    let latest = maintain::latest_start(&snapshot, definition.subgraph.as_deref(), context)?;
     context.check_cancelled()?;
 
     // Other writers have carried on meanwhile.
     let transaction = access.writer()?;
-    let catalog = transaction.current().catalog();
-    check_name(catalog, name, &definition).map_err(blame)?;
+    let current = transaction.snapshot();
+    check_name(&current, name, &definition).map_err(blame)?;
     if let Some((subgraph, span)) = &call.subgraph {
-        let text = |catalog: &Catalog| catalog.subgraph(subgraph).map(|s| s.definition.clone());
-        if text(catalog) != text(snapshot.catalog()) {
+        let text = |it: &Snapshot| it.catalog().subgraph(subgraph).map(|s| s.definition.clone());
+        if text(&current) != text(&snapshot) {
             let message = format!("the subgraph `{subgraph}` was dropped while this call ran");
             return Err(Error::new(ErrorKind::Transaction, message).at(*span));
         }
     }
-    let dependents = results::dependents(catalog, name)?;
     let is_current = transaction.base().commit_number() == snapshot.commit_number();
+    if !is_current && succession.catch_up(&mut fitted, &current, name, &definition)? {
+        // Its working state has the ids of before; a new maintainer reads the stored ones.
+        maintainer = maintainer.and(call.job.maintainer(&current)?);
+    }
+    let dependents = results::dependents(current.catalog(), name)?;
     let summary = Summary {
         nodes: fitted.projection.graph.node_count() as u64,
         edges: fitted.projection.graph.edge_count() as u64,
         commit: if is_current { transaction.commit_number() } else { snapshot.commit_number() },
+        is_maintained: call.maintain,
+        fit: rand::random(),
+        stale: 0,
+        next_id: succession.next_id,
+        latest,
     };
-    fitted.blobs.push((SUMMARY_BLOB, summary.to_bytes()));
     write(transaction, name, definition_bytes, &fitted)?;
+    summary.write(transaction, name)?;
+    succession.write(transaction, &current, name, &definition, latest)?;
+    if let Some(maintainer) = maintainer {
+        let origin = match is_current {
+            true => Origin {
+                snapshot: transaction.snapshot(),
+                changes: Some(transaction.changes().len()),
+            },
+            false => Origin { snapshot: snapshot.clone(), changes: None },
+        };
+        keeper.adopt(summary.fit, &definition, maintainer, origin);
+    }
 
     for dependent in dependents {
-        refresh(&dependent, call.options.span(), access, context)?;
+        refresh(&dependent, call.options.span(), keeper, access, context)?;
     }
     let seconds = started.elapsed().as_millis() as f64 / 1000.0;
     let (nodes, edges) = (summary.nodes as i64, summary.edges as i64);
@@ -93,8 +96,15 @@ pub(super) fn store(
     Ok(row.into_iter().chain(fitted.summary).collect())
 }
 
+fn cannot_maintain(call: &Call) -> Error {
+    call.options
+        .refuse("maintain", "the result of this method cannot be maintained")
+        .with_hint("store it without `maintain`, and CALL refresh when it has grown stale")
+}
+
 /// Fails unless the result of `definition` may take this name.
-fn check_name(catalog: &Catalog, name: &str, definition: &Definition) -> Result<()> {
+fn check_name(snapshot: &Snapshot, name: &str, definition: &Definition) -> Result<()> {
+    let catalog = snapshot.catalog();
     if let Some(table) = catalog.node_tables().iter().find(|table| table.column(name).is_some()) {
         let owner =
             if table.name.is_empty() { "some nodes".into() } else { format!("`{}`", table.name) };
@@ -107,6 +117,14 @@ fn check_name(catalog: &Catalog, name: &str, definition: &Definition) -> Result<
     }
     match catalog.result(name) {
         Some(old) if Definition::of(old)? != *definition => {
+            if Summary::of(snapshot, name)?.is_maintained {
+                let message =
+                    format!("the result `{name}` is maintained, so no other call can replace it");
+                return Err(Error::new(ErrorKind::Constraint, message).with_hint(format!(
+                    "DROP RESULT {} first",
+                    ballroom_grammar::quote_name(name)
+                )));
+            }
             results::check_result_unused(catalog, name)
         }
         _ => Ok(()),
@@ -135,26 +153,36 @@ fn write(
     Ok(())
 }
 
+/// The call that made a result. Its errors point at `span`.
+fn recall(Definition { procedure, subgraph, options }: &Definition, span: Span) -> Result<Call> {
+    let Some(analysis) = ANALYSES.into_iter().find(|analysis| *analysis.name == **procedure) else {
+        let message = format!("a result was made by `{procedure}`, which is unknown");
+        return Err(Error::new(ErrorKind::Storage, message));
+    };
+    let options = options_at(&analysis.title(), analysis.options, options, span)?;
+    Call::new(analysis, subgraph.clone().map(|subgraph| (subgraph, span)), options)
+}
+
+/// A new maintainer for a stored result.
+pub(crate) fn revive(definition: &Definition, snapshot: &Snapshot) -> Result<Box<dyn Maintainer>> {
+    let call = recall(definition, Span::default())?;
+    call.job.maintainer(snapshot)?.ok_or_else(|| cannot_maintain(&call))
+}
+
 /// Repeats the call that made a result. Its errors point at `span`.
 fn refresh(
     name: &Arc<str>,
     span: Span,
+    keeper: &Keeper,
     access: &mut Access,
     context: &Context,
 ) -> Result<Vec<Value>> {
-    let Definition { procedure, subgraph, options } =
-        Definition::named(access.current().catalog(), name).at(span)?;
-    let Some(analysis) = ANALYSES.into_iter().find(|analysis| *analysis.name == *procedure) else {
-        let message = format!("the result `{name}` was made by `{procedure}`, which is unknown");
-        return Err(Error::new(ErrorKind::Storage, message));
-    };
-    let options = options_at(&analysis.title(), analysis.options, &options, span)?;
-    let call = Call::new(analysis, subgraph.map(|subgraph| (subgraph, span)), options)?;
-    store(&call, name, access, context)
+    let definition = Definition::named(access.current().catalog(), name).at(span)?;
+    store(&recall(&definition, span)?, name, keeper, access, context)
 }
 
 /// `CALL refresh('name')`
-pub(super) struct Refresh;
+pub(super) struct Refresh(pub Arc<Keeper>);
 
 impl Refresh {
     pub const USAGE: &str = "refresh('result')";
@@ -183,7 +211,7 @@ impl Procedure for Refresh {
     ) -> Result<Vec<Vec<Value>>> {
         match Arguments::read(Self::USAGE, arguments)? {
             Arguments { name: Some((name, span)), options } if options.is_empty() => {
-                Ok(to_columns(SUMMARY.len(), [refresh(&name, span, access, context)?]))
+                Ok(to_columns(SUMMARY.len(), [refresh(&name, span, &self.0, access, context)?]))
             }
             _ => Err(Error::new(ErrorKind::Argument, "`refresh` takes the name of a result")
                 .with_hint(format!("write {}", Self::USAGE))),

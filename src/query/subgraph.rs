@@ -1,13 +1,15 @@
 //! Stored subgraphs, for those outside a query who need them.
 
-use ballroom_grammar::ast;
-use ballroom_storage::Snapshot;
+use std::sync::Arc;
 
-pub(crate) use super::execute::Members;
+use ballroom_grammar::ast;
+use ballroom_storage::{EdgeTable, Snapshot};
+
+pub(crate) use super::execute::{Members, Selector, Share};
 
 use super::bind::Binder;
-use super::execute::Reader;
-use super::plan::Subgraph;
+use super::execute::{Reader, window_start};
+use super::plan::{GraphFunction, MemberTest, Op, Subgraph};
 use crate::context::Context;
 use crate::error::Result;
 
@@ -32,8 +34,82 @@ pub(crate) fn members(
     context: &Context,
 ) -> Result<Members> {
     let reader = Reader::new(snapshot, context);
-    let Some(name) = name else { return reader.whole_graph() };
-    let subgraph =
-        Binder::new(snapshot, &[], &|expr| reader.constant(expr)).stored_subgraph(name)?;
-    reader.members(&subgraph).map_err(|error| Subgraph::blame(name, &error))
+    match Filter::new(snapshot, name, context)?.0 {
+        Some(it) => reader.members(&it).map_err(|error| Subgraph::blame(&it.name, &error)),
+        None => reader.whole_graph(),
+    }
+}
+
+/// Whether the whole graph takes the edges of this type.
+pub(crate) fn is_observed(_table: &EdgeTable) -> bool {
+    true
+}
+
+/// A subgraph's definition, or the whole graph, for any snapshot with one version of the catalog.
+pub(crate) struct Filter(Option<Subgraph>);
+
+impl Filter {
+    pub fn new(snapshot: &Snapshot, name: Option<&str>, context: &Context) -> Result<Self> {
+        let reader = Reader::new(snapshot, context);
+        let bind =
+            |name| Binder::new(snapshot, &[], &|expr| reader.constant(expr)).stored_subgraph(name);
+        name.map(bind).transpose().map(Self)
+    }
+
+    pub fn name(&self) -> Option<&Arc<str>> {
+        self.0.as_ref().map(|subgraph| &subgraph.name)
+    }
+
+    /// A sliding window ends at `latest`. Without that it takes all times.
+    pub fn selector<'a>(
+        &'a self,
+        snapshot: &'a Snapshot,
+        latest: Option<i64>,
+        context: &'a Context<'a>,
+    ) -> Result<Selector<'a>> {
+        Selector::new(Reader::new(snapshot, context), self.0.as_ref(), latest)
+    }
+
+    /// Whether it has `DURING LAST`.
+    pub fn slides(&self) -> bool {
+        self.0.as_ref().is_some_and(|subgraph| subgraph.sliding.is_some())
+    }
+
+    /// The sliding window that ends at `latest`, as the time before its first and its last.
+    pub fn window(&self, latest: Option<i64>) -> Result<Option<(i64, i64)>> {
+        let sliding = self.0.as_ref().and_then(|subgraph| subgraph.sliding.as_ref()).zip(latest);
+        sliding.map(|(sliding, latest)| Ok((window_start(latest, sliding)?, latest))).transpose()
+    }
+
+    /// Whether it has a time clause.
+    pub fn is_timed(&self) -> bool {
+        self.slides() || self.uses(|op| *op == Op::Visible)
+    }
+
+    /// Whether it may read a property of this name.
+    pub fn reads(&self, property: &str) -> bool {
+        self.uses(|op| match op {
+            Op::Property(name) => **name == *property,
+            Op::Graph(function) => {
+                [GraphFunction::Keys, GraphFunction::Properties].contains(function)
+            }
+            _ => matches!(op, Op::Index | Op::MapProjection),
+        })
+    }
+
+    /// Whether a pattern names this label or edge type.
+    pub fn names(&self, table: &str) -> bool {
+        self.tests().any(|test| {
+            let labels = test.nodes.iter().flat_map(|(_, labels)| labels);
+            labels.chain(test.hop.iter().flat_map(|hop| &hop.types)).any(|name| **name == *table)
+        })
+    }
+
+    fn uses(&self, test: impl Fn(&Op) -> bool) -> bool {
+        self.tests().flat_map(|part| &part.predicates).any(|predicate| predicate.contains(&test))
+    }
+
+    fn tests(&self) -> impl Iterator<Item = &MemberTest> {
+        self.0.iter().flat_map(|subgraph| &subgraph.tests)
+    }
 }

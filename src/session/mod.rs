@@ -15,18 +15,22 @@ use crate::access::Access;
 use crate::call::Procedure;
 use crate::context::{CancelHandle, Context, Observer, Settings};
 use crate::error::{Error, ErrorKind, Locate, Result};
+use crate::maintain::Keeper;
 use crate::rows::Rows;
 
 /// What the sessions of one database have in common.
 pub(crate) struct Shared {
-    store: Store,
+    /// The one way by which writes become durable.
+    keeper: Arc<Keeper>,
     procedures: Vec<Arc<dyn Procedure>>,
     plans: PlanCache,
+    /// Dropped last, so that the keeper closes while the folder is still locked.
+    store: Store,
 }
 
 impl Shared {
-    pub fn new(store: Store, procedures: Vec<Arc<dyn Procedure>>) -> Self {
-        Self { store, procedures, plans: PlanCache::default() }
+    pub fn new(store: Store, procedures: Vec<Arc<dyn Procedure>>, keeper: Arc<Keeper>) -> Self {
+        Self { store, keeper, procedures, plans: PlanCache::default() }
     }
 }
 
@@ -95,11 +99,12 @@ impl Session {
         Ok(())
     }
 
-    pub(crate) fn commit(&mut self) -> Result<()> {
-        match self.end()? {
-            Open::Reading(_) => Ok(()),
-            Open::Writing(transaction) => commit(*transaction),
-        }
+    pub(crate) fn commit(&mut self) -> Result<Rows> {
+        let Open::Writing(transaction) = self.end()? else { return Ok(Rows::default()) };
+        let parameters = Map::new();
+        let context = Context::new(&self.settings, &parameters);
+        self.shared.keeper.commit(*transaction, &context)?;
+        Ok(Rows::default().with_notices(context.into_notices()))
     }
 
     fn end(&mut self) -> Result<Open> {
@@ -114,7 +119,7 @@ impl Session {
                     .with_hint("use `Database::begin` and `commit`, or `Database::session`"));
             }
             Begin { read_only } => self.begin(read_only)?,
-            Commit => self.commit()?,
+            Commit => return self.commit(),
             Rollback => drop(self.end()?),
             Checkpoint if self.open.is_some() => {
                 return Err(misplaced("CHECKPOINT cannot run inside a transaction"));
@@ -132,15 +137,20 @@ impl Session {
         let rows = match &mut self.open {
             Some(Open::Reading(snapshot)) => run(&mut Access::reading(snapshot.clone()))?,
             Some(Open::Writing(transaction)) => {
-                let savepoint = transaction.savepoint();
+                let (savepoint, before) = (transaction.savepoint(), transaction.snapshot());
                 let rows = run(&mut Access::within(transaction));
-                let rows = rows.and_then(|rows| Ok(transaction.validate().map(|()| rows)?));
+                let rows = rows.and_then(|rows| {
+                    transaction.validate()?;
+                    shared.keeper.check(&before, transaction.current(), &context).map(|()| rows)
+                });
                 rows.inspect_err(|_| transaction.rollback_to(savepoint))?
             }
             None => {
                 let mut access = Access::on_demand(&shared.store, latest(&shared.store)?);
                 let rows = run(&mut access)?;
-                access.into_transaction().map_or(Ok(()), commit)?;
+                access
+                    .into_transaction()
+                    .map_or(Ok(()), |it| shared.keeper.commit(it, &context))?;
                 rows
             }
         };
@@ -151,11 +161,6 @@ impl Session {
 fn latest(store: &Store) -> Result<Snapshot> {
     store.refresh()?;
     Ok(store.snapshot())
-}
-
-/// The one way by which writes become durable.
-fn commit(transaction: Transaction) -> Result<()> {
-    Ok(transaction.commit()?)
 }
 
 fn misplaced(message: &str) -> Error {

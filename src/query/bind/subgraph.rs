@@ -11,7 +11,15 @@ use ballroom_storage::{ColumnType, Value};
 use super::matching::without_validity;
 use super::{Binder, syntax};
 use crate::error::{Error, ErrorKind, Result};
-use crate::query::plan::{Builder, Expr, Plan, Sliding, Subgraph};
+use crate::query::plan::{Builder, Expr, MemberTest, Plan, Sliding, Subgraph};
+
+/// Each path of a definition as a plan and as a test, and the types of the validity times in them.
+#[derive(Default)]
+struct Parts {
+    plans: Vec<Plan>,
+    tests: Vec<MemberTest>,
+    time_types: Vec<ColumnType>,
+}
 
 impl Binder<'_> {
     /// The subgraph with this name. Errors have no place, as its text is not the statement's.
@@ -34,7 +42,8 @@ impl Binder<'_> {
         self.is_definition = true;
         let (name, paths) = (definition.name.text.as_str().into(), split(&definition.paths)?);
         let Some(time) = &definition.time else {
-            return Ok(Subgraph { name, parts: self.parts(&paths)?.0, sliding: None });
+            let Parts { plans: parts, tests, .. } = self.parts(&paths)?;
+            return Ok(Subgraph { name, parts, tests, sliding: None });
         };
         let last = match &time.kind {
             TimeClauseKind::Last(length) => Some(self.expr(length)?.expr),
@@ -43,12 +52,12 @@ impl Binder<'_> {
                 None
             }
         };
-        let (parts, time_types) = self.parts(&paths)?;
+        let Parts { plans: parts, tests, time_types } = self.parts(&paths)?;
         if time_types.is_empty() {
             return Err(without_validity(time.span));
         }
         let sliding = last.map(|length| self.sliding(&length, &paths, &time_types)).transpose()?;
-        Ok(Subgraph { name, parts, sliding })
+        Ok(Subgraph { name, parts, tests, sliding })
     }
 
     fn sliding(
@@ -77,21 +86,22 @@ impl Binder<'_> {
         }
         let bounds = [self.slots.add(None), self.slots.add(None)];
         self.view.window = bounds.map(|bound| Expr::slot(bound, expr.span)).into();
-        Ok(Sliding { length, parts: self.parts(paths)?.0, bounds })
+        let Parts { plans: parts, tests, .. } = self.parts(paths)?;
+        Ok(Sliding { length, parts, tests, bounds })
     }
 
-    /// A plan for the elements of each path, and the types of the validity times among them.
-    fn parts(&mut self, paths: &[ast::PathPattern]) -> Result<(Vec<Plan>, Vec<ColumnType>)> {
-        let (mut plans, mut time_types) = (Vec::new(), Vec::new());
+    fn parts(&mut self, paths: &[ast::PathPattern]) -> Result<Parts> {
+        let mut parts = Parts::default();
         for path in paths {
             let pattern = self.pattern(slice::from_ref(path), None)?;
             self.scope.variables.clear();
-            time_types.extend(self.time_types(&pattern));
+            parts.time_types.extend(self.time_types(&pattern));
+            parts.tests.push(MemberTest::of(&pattern));
             let (elements, mut builder) = (pattern.introduced(), Builder::default());
             self.join(pattern)?.into_iter().for_each(|step| builder.step(step));
-            plans.push(builder.finish(elements).0);
+            parts.plans.push(builder.finish(elements).0);
         }
-        Ok((plans, time_types))
+        Ok(parts)
     }
 }
 

@@ -12,6 +12,7 @@ use super::{BATCH_ROWS, Batch, Column, Owner, Reader};
 use crate::error::Result;
 use crate::query::functions;
 use crate::query::plan::{Plan, Sliding, Subgraph};
+use crate::query::subgraph::is_observed;
 
 /// The rows of each table and set that has any. Both ends of every edge are among the nodes.
 #[derive(Clone, Debug, Default)]
@@ -35,7 +36,8 @@ impl Reader<'_> {
         let catalog = self.snapshot.catalog();
         let tables = catalog.node_tables().iter().map(|table| Owner::Table(table.id));
         let mut members = Members::default();
-        for owner in tables.chain(catalog.edge_sets().map(|(_, set)| Owner::Set(set.id))) {
+        let observed = catalog.edge_sets().filter(|(table, _)| is_observed(table));
+        for owner in tables.chain(observed.map(|(_, set)| Owner::Set(set.id))) {
             members.insert(owner, self.records(owner)?.live());
         }
         Ok(members)
@@ -114,16 +116,22 @@ impl Reader<'_> {
     }
 }
 
-/// A row with the bounds of (latest - length, latest], as `DURING` takes them.
-fn window_up_to(latest: i64, sliding: &Sliding) -> Result<Batch> {
-    let (before, value): (_, fn(i64) -> Value) = match &sliding.length {
-        Value::Int(length) => (latest.saturating_sub(*length), Value::Int),
+/// The last time before the window that ends at `latest`.
+pub fn window_start(latest: i64, sliding: &Sliding) -> Result<i64> {
+    Ok(match &sliding.length {
+        Value::Int(length) => latest.saturating_sub(*length),
         length => {
             let before =
                 functions::binary(BinaryOp::Subtract, &micros_to_timestamp(latest), length)?;
-            (before.as_time().unwrap_or(i64::MIN), micros_to_timestamp)
+            before.as_time().unwrap_or(i64::MIN)
         }
-    };
-    let [from, to] = [before, latest].map(|time| Column::Constant(value(time.saturating_add(1))));
+    })
+}
+
+/// A row with the bounds of (latest - length, latest], as `DURING` takes them.
+pub(super) fn window_up_to(latest: i64, sliding: &Sliding) -> Result<Batch> {
+    let value = if let Value::Int(_) = sliding.length { Value::Int } else { micros_to_timestamp };
+    let bounds = [window_start(latest, sliding)?, latest];
+    let [from, to] = bounds.map(|time| Column::Constant(value(time.saturating_add(1))));
     Ok(Batch::new(1).with(sliding.bounds[0], from).with(sliding.bounds[1], to))
 }

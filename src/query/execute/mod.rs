@@ -16,6 +16,7 @@ mod lists;
 mod members;
 mod pipeline;
 mod scan;
+mod selector;
 mod shortest;
 mod sort;
 mod steps;
@@ -32,7 +33,8 @@ use parking_lot::Mutex;
 pub use batch::Batch;
 pub use column::Column;
 pub use evaluate::parameter;
-pub use members::Members;
+pub use members::{Members, window_start};
+pub use selector::{Selector, Share};
 pub use writer::Writer;
 
 use self::batch::Packer;

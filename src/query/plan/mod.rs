@@ -18,6 +18,7 @@ mod estimate;
 mod explain;
 mod expression;
 mod join;
+mod membership;
 mod pattern;
 mod prune;
 
@@ -33,6 +34,7 @@ pub use expression::{
     AggregateFunction, Expr, GraphFunction, Op, Shared, Slot, SlotNames, Slots, TypedColumn,
 };
 pub use join::join;
+pub use membership::MemberTest;
 pub use pattern::{Pattern, PatternEdge, PatternNode};
 
 use crate::call::{Procedure, Signature};
@@ -289,6 +291,8 @@ pub struct Subgraph {
     pub name: Arc<str>,
     /// One for each lone node and each edge of its patterns. Their results are its members.
     pub parts: Vec<Plan>,
+    /// The same parts, as tests.
+    pub tests: Vec<MemberTest>,
     /// With `DURING LAST`, `parts` ignore time and serve only to find the latest start.
     pub sliding: Option<Sliding>,
 }
@@ -298,6 +302,7 @@ pub struct Sliding {
     pub length: Value,
     /// The same parts, under the window whose bounds their first row holds in `bounds`.
     pub parts: Vec<Plan>,
+    pub tests: Vec<MemberTest>,
     pub bounds: [Slot; 2],
 }
 
