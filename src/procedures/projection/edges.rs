@@ -3,17 +3,45 @@
 use std::collections::BTreeMap;
 
 use ballroom_engines::{self as engines, Relation};
-use ballroom_storage::{EdgeId, Edges, NodeTableId, Value};
+use ballroom_storage::{Edges, NodeTableId};
 use rayon::prelude::*;
 use roaring::RoaringBitmap;
 
 use super::times::Clock;
 use super::{NodeIndex, Scope};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::query::subgraph::Members;
+use crate::reading;
 
 const CHUNK: usize = 1 << 15;
+/// Each relation has weights of its own in a model.
+const MOST_RELATIONS: usize = 4096;
 
-/// The member edges of a set, one relation for each pair of node types that they join.
+/// Fails unless some edge type has the property that `option` names, and says what follows for
+/// the subgraph's types that lack it.
+pub(super) fn check_property(
+    scope: &Scope,
+    members: &Members,
+    option: &str,
+    name: &str,
+    otherwise: &str,
+) -> Result<()> {
+    for &set in members.edges.keys() {
+        let schema = scope.snapshot.edges(set)?.schema();
+        if schema.column(name).is_some() {
+            continue;
+        }
+        let tables = scope.snapshot.catalog().edge_tables();
+        let known = tables.iter().flat_map(|table| &table.columns).map(|column| &column.name);
+        if !known.clone().any(|known| **known == *name) {
+            return Err(scope.options.blame(option, Error::unknown("edge property", name, known)));
+        }
+        scope.context.notice(format!("`{}` has no `{name}`, so {otherwise}", schema.name));
+    }
+    Ok(())
+}
+
+/// The member edges of a set, of which there are some, with the node types of the first.
 pub(super) fn project(
     scope: &Scope,
     edges: &Edges,
@@ -21,32 +49,58 @@ pub(super) fn project(
     nodes: &NodeIndex,
     weight: Option<&str>,
     clock: &mut Clock,
-) -> Result<Vec<engines::Edges>> {
+) -> Result<engines::Edges> {
     let (sources, targets) = ends(edges, members, nodes)?;
-    let relation = |(source_type, target_type)| Relation {
+    let relation = Relation {
         name: edges.schema().name.to_string(),
-        source_type,
-        target_type,
+        source_type: nodes.type_of(sources[0]),
+        target_type: nodes.type_of(targets[0]),
     };
-    let types = |edge: usize| (nodes.type_of(sources[edge]), nodes.type_of(targets[edge]));
     let weights = weight.map(|name| weights(scope, edges, members, name)).transpose()?;
     let times = clock.of_rows(edges, members.iter())?;
+    Ok(engines::Edges { relation, sources, targets, weights, times })
+}
 
+/// One relation for each pair of node types that the edges join, and each value of `property`.
+pub(super) fn divide(
+    scope: &Scope,
+    whole: engines::Edges,
+    edges: &Edges,
+    members: &RoaringBitmap,
+    nodes: &NodeIndex,
+    property: Option<&str>,
+) -> Result<Vec<engines::Edges>> {
+    let column = property.and_then(|name| edges.column(edges.schema().column(name)?.id));
     // Only the open table holds several node types.
-    if edges.set().from != NodeTableId::OPEN && edges.set().to != NodeTableId::OPEN {
-        let relation = relation(types(0));
-        return Ok(vec![engines::Edges { relation, sources, targets, weights, times }]);
+    if column.is_none() && ![edges.set().from, edges.set().to].contains(&NodeTableId::OPEN) {
+        return Ok(vec![whole]);
     }
+    let values =
+        column.map(|column| column.gather(&members.iter().collect::<Vec<_>>())).transpose()?;
+    let engines::Edges { relation, sources, targets, weights, times } = &whole;
     let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
-    (0..sources.len()).for_each(|edge| groups.entry(types(edge)).or_default().push(edge));
-    let split = groups.into_iter().map(|(types, group)| engines::Edges {
-        relation: relation(types),
-        sources: pick(&sources, &group),
-        targets: pick(&targets, &group),
-        weights: weights.as_ref().map(|weights| pick(weights, &group)),
-        times: times.as_ref().map(|times| pick(times, &group)),
+    for edge in 0..sources.len() {
+        let value = values.as_ref().map(|values| values.get(edge)).filter(|value| !value.is_null());
+        let types = (nodes.type_of(sources[edge]), nodes.type_of(targets[edge]));
+        groups.entry((types, value.map(|value| value.to_string()))).or_default().push(edge);
+        if column.is_some() && groups.len() > MOST_RELATIONS {
+            let (name, property) = (&relation.name, property.unwrap_or_default());
+            let message =
+                format!("`{property}` divides `{name}` into more than {MOST_RELATIONS} relations");
+            return Err(scope.options.blame("relation", Error::new(ErrorKind::Limit, message)));
+        }
+    }
+    let parts = groups.into_iter().map(|(((source_type, target_type), value), group)| {
+        let name = value.map_or(relation.name.clone(), |it| format!("{} {it}", relation.name));
+        engines::Edges {
+            relation: Relation { name, source_type, target_type },
+            sources: pick(sources, &group),
+            targets: pick(targets, &group),
+            weights: weights.as_ref().map(|weights| pick(weights, &group)),
+            times: times.as_ref().map(|times| pick(times, &group)),
+        }
     });
-    Ok(split.collect())
+    Ok(parts.collect())
 }
 
 fn pick<T: Copy>(values: &[T], positions: &[usize]) -> Vec<T> {
@@ -69,42 +123,20 @@ fn ends(edges: &Edges, members: &RoaringBitmap, nodes: &NodeIndex) -> Result<(Ve
             let rows: Vec<u32> = members.range(range).collect();
             edges.gather_ends(&rows, &mut source_rows, &mut target_rows)?;
         }
-        sources.iter_mut().zip(source_rows).for_each(|(index, row)| *index = from[row as usize]);
-        targets.iter_mut().zip(target_rows).for_each(|(index, row)| *index = to[row as usize]);
+        sources.iter_mut().zip(source_rows).for_each(|(index, row)| *index = from.get(row));
+        targets.iter_mut().zip(target_rows).for_each(|(index, row)| *index = to.get(row));
         Ok::<_, Error>(())
     })?;
     Ok((sources, targets))
 }
 
-/// An edge type without the property counts 1 an edge, provided that some type has it.
+/// An edge type without the property counts 1 an edge.
 fn weights(scope: &Scope, edges: &Edges, members: &RoaringBitmap, name: &str) -> Result<Vec<f32>> {
     let schema = edges.schema();
     let Some(column) = schema.column(name).and_then(|column| edges.column(column.id)) else {
-        let tables = scope.snapshot.catalog().edge_tables();
-        let known = tables.iter().flat_map(|table| &table.columns).map(|column| &column.name);
-        if !known.clone().any(|known| **known == *name) {
-            return Err(scope
-                .options
-                .blame("weight", Error::unknown("edge property", name, known)));
-        }
-        scope.context.notice(format!("`{}` has no `{name}`, so each edge counts 1", schema.name));
         return Ok(vec![1.0; members.len() as usize]);
     };
     let rows: Vec<u32> = members.iter().collect();
-    let values = column.gather(&rows)?;
-    let weight = |(value, row): (Value, u32)| match value {
-        Value::Int(weight @ 0..) => Ok(weight as f32),
-        Value::Float(weight) if (0.0..=f32::MAX.into()).contains(&weight) => Ok(weight as f32),
-        other => {
-            let (source, target) = scope.snapshot.edge_ends(EdgeId { set: edges.set().id, row })?;
-            let (source, target) = (scope.describe(source), scope.describe(target));
-            let message = format!(
-                "a weight is a finite number that is not negative, but `{name}` is {other} in \
-                 {source}-[:{}]->{target}",
-                schema.name
-            );
-            Err(scope.options.refuse("weight", message))
-        }
-    };
-    values.iter().zip(rows.iter().copied()).map(weight).collect()
+    reading::weights(scope.snapshot, edges, (name, column), &rows)
+        .map_err(|error| scope.options.blame("weight", error))
 }

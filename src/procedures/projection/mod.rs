@@ -1,5 +1,7 @@
 //! A subgraph as the plain arrays that the engines take.
 
+#![allow(dead_code, unused_imports, reason = "the maintainers are yet to come")]
+
 mod edges;
 mod nodes;
 mod properties;
@@ -10,14 +12,16 @@ use std::sync::Arc;
 
 use ballroom_engines::{self as engines, Graph};
 use ballroom_grammar::Span;
-use ballroom_storage::{NodeId, Snapshot};
+use ballroom_storage::{Map, NodeId, Snapshot};
 
-pub(super) use self::nodes::NodeIndex;
+pub(super) use self::nodes::{FittedNodes, NodeIndex};
 pub(super) use self::times::{TimeUnit, Window};
 use crate::context::Context;
+use crate::convert::FromValue;
 use crate::error::{Error, ErrorKind, Locate, Result};
 use crate::options::Options;
-use crate::query::subgraph;
+use crate::query::subgraph::{self, Members};
+use crate::reading;
 use crate::results::Definition;
 
 /// What a call works on.
@@ -54,13 +58,55 @@ impl Scope<'_> {
         Self { subgraph: self.subgraph.clone().or_else(own), ..*self }
     }
 
+    /// The result that this call computes again, if the same call stored one.
+    pub fn refreshed(&self) -> Result<Option<Arc<str>>> {
+        let given = self.options.given().iter();
+        let options: Map = given.map(|it| (it.name.clone(), it.value.clone())).collect();
+        let name = options.get("store").and_then(Arc::<str>::from_value);
+        let Some(result) = name.and_then(|name| self.snapshot.catalog().result(&name)) else {
+            return Ok(None);
+        };
+        let (stored, subgraph) = (Definition::of(result)?, self.subgraph.clone().unzip().0);
+        Ok((stored.options == options && stored.subgraph == subgraph).then(|| result.name.clone()))
+    }
+
     pub fn project(&self, wanted: Wanted) -> Result<Projection> {
+        self.project_by(wanted, None)
+    }
+
+    /// [`Scope::project`], with each edge type divided by the values of the property `relation`.
+    pub fn project_by(&self, wanted: Wanted, relation: Option<&str>) -> Result<Projection> {
         let members = match &self.subgraph {
             Some((name, span)) => {
                 subgraph::members(self.snapshot, Some(name), self.context).at(*span)?
             }
             None => subgraph::members(self.snapshot, None, self.context)?,
         };
+        if let Some(name) = wanted.weight {
+            edges::check_property(self, &members, "weight", name, "each edge counts 1")?;
+        }
+        if let Some(name) = relation {
+            edges::check_property(self, &members, "relation", name, "it stays one relation")?;
+        }
+        self.project_part(&members, wanted, relation)
+    }
+
+    /// Projects some nodes, and no edges.
+    pub fn project_nodes(&self, nodes: impl IntoIterator<Item = NodeId>) -> Result<Projection> {
+        let mut part = Members::default();
+        for node in nodes {
+            part.nodes.entry(node.table).or_default().insert(node.row);
+        }
+        self.project_part(&part, Wanted::default(), None)
+    }
+
+    /// Projects any nodes and edges, at a cost that depends on their number alone.
+    pub fn project_part(
+        &self,
+        members: &Members,
+        wanted: Wanted,
+        relation: Option<&str>,
+    ) -> Result<Projection> {
         let nodes = NodeIndex::new(self.snapshot, &members.nodes)?;
         let mut clock = times::Clock::new(wanted.times);
         let node_times = clock.of_nodes(self.snapshot, &nodes)?;
@@ -68,7 +114,8 @@ impl Scope<'_> {
         for (&set, rows) in &members.edges {
             self.context.check_cancelled()?;
             let set = self.snapshot.edges(set)?;
-            relations.extend(edges::project(self, set, rows, &nodes, wanted.weight, &mut clock)?);
+            let whole = edges::project(self, set, rows, &nodes, wanted.weight, &mut clock)?;
+            relations.extend(edges::divide(self, whole, set, rows, &nodes, relation)?);
         }
         let graph = Graph {
             type_names: nodes.types().iter().map(|node_type| node_type.name.to_string()).collect(),
@@ -106,18 +153,7 @@ impl Scope<'_> {
 
     /// A node as a message names it: by its table and key if it has them.
     pub fn describe(&self, node: NodeId) -> String {
-        let described = self.snapshot.nodes(node.table).and_then(|nodes| {
-            let label = nodes.labels(node.row).first().map_or(String::new(), |l| format!(":{l}"));
-            let mut properties = nodes.properties(node.row)?;
-            if let Some(key) = nodes.schema().key_column() {
-                properties.retain(|name, _| *name == key.name);
-            }
-            let shown = properties.iter().filter(|(_, value)| properties::is_scalar(value));
-            let shown: Vec<_> =
-                shown.take(3).map(|(name, value)| format!("{name}: {value}")).collect();
-            Ok(format!("({label} {{{}}})", shown.join(", ")))
-        });
-        described.unwrap_or_else(|_| "a node".into())
+        reading::describe(self.snapshot, node)
     }
 
     /// An engine's error, with any node that it blames named for the user and blamed on `option`.

@@ -9,6 +9,8 @@ use roaring::RoaringBitmap;
 use crate::error::{Error, ErrorKind, Result};
 
 const NODES_BLOB: &str = "nodes";
+/// With more rows than this to each member of a table, the members are searched for.
+const ROWS_PER_MEMBER: usize = 256;
 
 /// The nodes of a table or, in the open table, those that share their first label.
 pub(crate) struct NodeType {
@@ -22,8 +24,69 @@ pub(crate) struct NodeType {
 pub(crate) struct NodeIndex {
     types: Vec<NodeType>,
     offsets: Vec<u32>,
-    /// For each table, the index of each row, or `NO_ROW`.
-    indices: BTreeMap<NodeTableId, Vec<u32>>,
+    indices: BTreeMap<NodeTableId, Indices>,
+}
+
+/// The indices of one table's members.
+pub(super) enum Indices {
+    /// That of each row up to the last member, or `NO_ROW`.
+    ByRow(Vec<u32>),
+    /// The row and index of each member, in order, where they are few and far between.
+    Listed(Vec<(u32, u32)>),
+}
+
+impl Indices {
+    fn new(members: impl Iterator<Item = (u32, u32)>, rows: &RoaringBitmap) -> Self {
+        let span = rows.max().map_or(0, |last| last as usize + 1);
+        if span > ROWS_PER_MEMBER * rows.len() as usize {
+            let mut members: Vec<_> = members.collect();
+            members.sort_unstable();
+            return Self::Listed(members);
+        }
+        let mut indices = vec![NO_ROW; span];
+        members.for_each(|(row, index)| indices[row as usize] = index);
+        Self::ByRow(indices)
+    }
+
+    /// A row's index, or `NO_ROW`.
+    #[inline]
+    pub fn get(&self, row: u32) -> u32 {
+        match self {
+            Self::ByRow(indices) => indices.get(row as usize).copied().unwrap_or(NO_ROW),
+            Self::Listed(members) => {
+                members.binary_search_by_key(&row, |it| it.0).map_or(NO_ROW, |at| members[at].1)
+            }
+        }
+    }
+
+    fn members(&self) -> Vec<(u32, u32)> {
+        match self {
+            Self::ByRow(indices) => {
+                (0..).zip(indices.iter().copied()).filter(|it| it.1 != NO_ROW).collect()
+            }
+            Self::Listed(members) => members.clone(),
+        }
+    }
+}
+
+/// The nodes that a stored result was fitted to, in order, each with the index that it had.
+pub(crate) struct FittedNodes(Vec<(NodeId, u32)>);
+
+impl FittedNodes {
+    pub fn load(snapshot: &Snapshot, result: &str) -> Result<Self> {
+        let bytes = snapshot.result_blob(result, NODES_BLOB)?.unwrap_or_default();
+        let nodes = bytes.as_chunks().0.as_chunks().0.iter().map(|numbers: &[_; 2]| {
+            let [table, row] = numbers.map(u32::from_le_bytes);
+            NodeId { table: NodeTableId(table), row }
+        });
+        let mut nodes: Vec<_> = nodes.zip(0..).collect();
+        nodes.sort_unstable();
+        Ok(Self(nodes))
+    }
+
+    pub fn index(&self, node: NodeId) -> Option<u32> {
+        self.0.binary_search_by_key(&node, |it| it.0).ok().map(|at| self.0[at].1)
+    }
 }
 
 impl NodeIndex {
@@ -37,15 +100,13 @@ impl NodeIndex {
         }
         let mut index = Self { types: Vec::new(), offsets: vec![0], indices: BTreeMap::new() };
         for (&table, rows) in members {
-            let mut indices = vec![NO_ROW; rows.max().map_or(0, |last| last as usize + 1)];
+            let (first_type, first) = (index.types.len(), index.len() as u32);
             for (name, rows) in types_of(snapshot.nodes(table)?, rows.clone()) {
-                let rows: Vec<u32> = rows.iter().collect();
-                let first = index.len() as u32;
-                rows.iter().zip(first..).for_each(|(&row, index)| indices[row as usize] = index);
-                index.offsets.push(first + rows.len() as u32);
-                index.types.push(NodeType { name, table, rows });
+                index.offsets.push(index.len() as u32 + rows.len() as u32);
+                index.types.push(NodeType { name, table, rows: rows.iter().collect() });
             }
-            index.indices.insert(table, indices);
+            let in_order = index.types[first_type..].iter().flat_map(|it| it.rows.iter().copied());
+            index.indices.insert(table, Indices::new(in_order.zip(first..), rows));
         }
         Ok(index)
     }
@@ -81,12 +142,12 @@ impl NodeIndex {
 
     /// A node's index, if it is in the subgraph.
     pub fn index(&self, node: NodeId) -> Option<u32> {
-        self.indices_of(node.table).get(node.row as usize).copied().filter(|&it| it != NO_ROW)
+        Some(self.indices_of(node.table).get(node.row)).filter(|&it| it != NO_ROW)
     }
 
-    /// The index of each row of a table, up to its last member.
-    pub fn indices_of(&self, table: NodeTableId) -> &[u32] {
-        self.indices.get(&table).map_or(&[], Vec::as_slice)
+    pub(super) fn indices_of(&self, table: NodeTableId) -> &Indices {
+        static NONE: Indices = Indices::ByRow(Vec::new());
+        self.indices.get(&table).unwrap_or(&NONE)
     }
 
     /// The nodes in order, to store beside a model that knows them by index.
@@ -97,23 +158,13 @@ impl NodeIndex {
 
     /// The index that each node had when a stored result was fitted, if it was there.
     pub fn in_result(&self, snapshot: &Snapshot, result: &str) -> Result<Vec<Option<u32>>> {
-        let bytes = snapshot.result_blob(result, NODES_BLOB)?.unwrap_or_default();
-        let mut known = vec![None; self.len()];
-        for (then, numbers) in (0..).zip(bytes.as_chunks().0.as_chunks().0) {
-            let [table, row] = numbers.map(u32::from_le_bytes);
-            if let Some(now) = self.index(NodeId { table: NodeTableId(table), row }) {
-                known[now as usize] = Some(then);
-            }
-        }
-        Ok(known)
+        let fitted = FittedNodes::load(snapshot, result)?;
+        Ok(self.ids().map(|node| fitted.index(node)).collect())
     }
 
     /// Each table with the row and index of its members, in ascending order of row.
     pub fn by_table(&self) -> impl Iterator<Item = (NodeTableId, Vec<(u32, u32)>)> {
-        self.indices.iter().map(|(&table, indices)| {
-            let members = (0..).zip(indices.iter().copied()).filter(|&(_, index)| index != NO_ROW);
-            (table, members.collect())
-        })
+        self.indices.iter().map(|(&table, indices)| (table, indices.members()))
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ballroom_engines::features::{self, Encoder, Features, Values};
 use ballroom_engines::{Matrix, SparseMatrix};
-use ballroom_storage::{Array, Column, ColumnType, Data, Value};
+use ballroom_storage::{Array, Column, ColumnType, Data, NodeId, Value};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
@@ -34,9 +34,53 @@ impl Scope<'_> {
         if names.is_empty() {
             return Ok(None);
         }
+        let columns = self.feature_columns(projection, names)?;
+        let explain = |error| self.explain(projection, "features", error);
+        let encoder = Encoder::fit(&projection.graph, &columns).map_err(explain)?;
+        let features = encoder.encode(&projection.graph, &columns).map_err(explain)?;
+        Ok(Some((encoder, features)))
+    }
+
+    /// The features of some nodes, in their order, at a cost that depends on their number alone.
+    pub fn encode_nodes(
+        &self,
+        encoder: &Encoder,
+        names: &[Arc<str>],
+        nodes: &[NodeId],
+    ) -> Result<Features> {
+        let projection = self.project_nodes(nodes.iter().copied())?;
+        let columns = self.feature_columns_if_any(&projection, names)?;
+        let encoded = encoder.encode(&projection.graph, &columns);
+        let encoded = encoded.map_err(|error| self.explain(&projection, "features", error))?;
+        let mut features =
+            Features { values: SparseMatrix::new(encoder.width()), present: Vec::new() };
+        for index in nodes.iter().filter_map(|&node| projection.nodes.index(node)) {
+            let (columns, values) = encoded.values.row(index as usize);
+            features.values.push_row(columns.iter().copied().zip(values.iter().copied()));
+            features.present.push(encoded.present[index as usize]);
+        }
+        Ok(features)
+    }
+
+    /// The properties that the option `features` names, each of which some node type must have.
+    pub fn feature_columns(
+        &self,
+        projection: &Projection,
+        names: &[Arc<str>],
+    ) -> Result<Vec<features::Column>> {
+        names.iter().try_for_each(|name| self.check_property(projection, "features", name))?;
+        self.feature_columns_if_any(projection, names)
+    }
+
+    /// [`Scope::feature_columns`] for nodes that may lack some of them.
+    pub fn feature_columns_if_any(
+        &self,
+        projection: &Projection,
+        names: &[Arc<str>],
+    ) -> Result<Vec<features::Column>> {
         let mut columns = Vec::new();
         for name in names {
-            for source in self.sources(projection, "features", name)? {
+            for source in self.sources(projection, name)? {
                 self.context.check_cancelled()?;
                 let (name, node_type) = (name.to_string(), source.node_type);
                 for values in self.feature_values(projection, &name, &source)? {
@@ -44,16 +88,18 @@ impl Scope<'_> {
                 }
             }
         }
-        let explain = |error| self.explain(projection, "features", error);
-        let encoder = Encoder::fit(&projection.graph, &columns).map_err(explain)?;
-        let features = encoder.encode(&projection.graph, &columns).map_err(explain)?;
-        Ok(Some((encoder, features)))
+        Ok(columns)
     }
 
     /// Each node's value of the property or result that `option` names.
     pub fn values(&self, projection: &Projection, option: &str, name: &str) -> Result<Vec<Value>> {
+        self.check_property(projection, option, name)?;
+        self.values_if_any(projection, name)
+    }
+
+    fn values_if_any(&self, projection: &Projection, name: &str) -> Result<Vec<Value>> {
         let mut values = vec![Value::Null; projection.nodes.len()];
-        for Source { offset, rows, column, .. } in self.sources(projection, option, name)? {
+        for Source { offset, rows, column, .. } in self.sources(projection, name)? {
             let slots = values[offset as usize..].iter_mut();
             slots.zip(column.gather(rows)?.iter()).for_each(|(slot, value)| *slot = value);
         }
@@ -91,8 +137,24 @@ impl Scope<'_> {
         option: &str,
         name: &str,
     ) -> Result<(Vec<u32>, Matrix)> {
+        self.check_property(projection, option, name)?;
+        let (nodes, matrix) = self.vectors_if_any(projection, option, name)?;
+        if nodes.is_empty() && projection.nodes.len() > 0 {
+            let message = format!("no node of this graph has a value for `{name}`");
+            return Err(self.options.refuse(option, message));
+        }
+        Ok((nodes, matrix))
+    }
+
+    /// [`Scope::vectors`] for nodes of which none may have one.
+    pub fn vectors_if_any(
+        &self,
+        projection: &Projection,
+        option: &str,
+        name: &str,
+    ) -> Result<(Vec<u32>, Matrix)> {
         let (mut nodes, mut matrix) = (Vec::new(), Matrix::default());
-        let values = (0..).zip(self.values(projection, option, name)?);
+        let values = (0..).zip(self.values_if_any(projection, name)?);
         for (node, value) in values.filter(|(_, value)| !value.is_null()) {
             let refuse = |problem: String| {
                 let node = self.describe(projection.nodes.id(node));
@@ -114,41 +176,37 @@ impl Scope<'_> {
             matrix.rows += 1;
             nodes.push(node);
         }
-        if nodes.is_empty() && projection.nodes.len() > 0 {
-            let message = format!("no node of this graph has a value for `{name}`");
-            return Err(self.options.refuse(option, message));
-        }
         Ok((nodes, matrix))
     }
 
-    /// The node types that have a property or result. A name that none has is an error, unless the
-    /// subgraph is empty.
-    fn sources<'a>(
-        &'a self,
-        projection: &'a Projection,
-        option: &str,
-        name: &str,
-    ) -> Result<Vec<Source<'a>>> {
-        let catalog = self.snapshot.catalog();
+    /// The node types that have a property or result.
+    fn sources<'a>(&'a self, projection: &'a Projection, name: &str) -> Result<Vec<Source<'a>>> {
         let mut sources = Vec::new();
-        let mut known: Vec<_> = catalog.results().iter().map(|result| &result.name).collect();
         for (node_type, it) in projection.nodes.types().iter().enumerate() {
             let nodes = self.snapshot.nodes(it.table)?;
-            known.extend(nodes.schema().columns.iter().map(|column| &column.name));
             let property = nodes.schema().column(name).map(|column| column.id);
-            let id = property.or_else(|| catalog.result(name).map(|result| result.column));
+            let id = property.or_else(|| self.snapshot.catalog().result(name).map(|it| it.column));
             if let Some(column) = id.and_then(|id| nodes.column(id)) {
                 let offset = projection.nodes.offsets()[node_type];
                 sources.push(Source { node_type, offset, rows: &it.rows, column });
             }
         }
-        if sources.is_empty() && projection.nodes.len() > 0 {
-            let graph =
-                self.subgraph.as_ref().map_or(String::new(), |(it, _)| format!(" of `{it}`"));
-            let message = format!("no node{graph} has a property or result `{name}`");
-            return Err(self.options.refuse(option, message).suggesting(name, known));
-        }
         Ok(sources)
+    }
+
+    /// Fails if no node type has the property or result that `option` names, unless there is none.
+    fn check_property(&self, projection: &Projection, option: &str, name: &str) -> Result<()> {
+        if projection.nodes.len() == 0 || !self.sources(projection, name)?.is_empty() {
+            return Ok(());
+        }
+        let results = self.snapshot.catalog().results();
+        let mut known: Vec<_> = results.iter().map(|result| &result.name).collect();
+        for it in projection.nodes.types() {
+            known.extend(self.snapshot.nodes(it.table)?.schema().columns.iter().map(|it| &it.name));
+        }
+        let graph = self.subgraph.as_ref().map_or(String::new(), |(it, _)| format!(" of `{it}`"));
+        let message = format!("no node{graph} has a property or result `{name}`");
+        Err(self.options.refuse(option, message).suggesting(name, known))
     }
 
     /// One column's values, apart by kind: a property of the open table may mix them.
@@ -205,10 +263,6 @@ fn sparse_vectors(source: &Source, length: usize) -> Result<Values> {
         rows.push_row(row.unwrap_or_default());
     }
     Ok(Values::SparseVectors { rows, present })
-}
-
-pub(super) fn is_scalar(value: &Value) -> bool {
-    !matches!(value, Value::List(_) | Value::Vector(_))
 }
 
 fn as_number(value: &Value) -> Option<f64> {
