@@ -6,6 +6,7 @@ mod adjacency;
 mod archive;
 pub mod classify;
 pub mod csadw;
+pub mod dynamic;
 mod error;
 pub mod features;
 mod graph;

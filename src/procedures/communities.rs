@@ -82,7 +82,7 @@ impl Communities {
         if features.is_empty() && options.has("attribute_weight") {
             return Err(options.refuse("attribute_weight", "there are no `features` to weigh"));
         }
-        set(&mut settings.attribute_weight, options.number("attribute_weight")?);
+        settings.attribute_weight = options.number("attribute_weight")?;
         Ok(Self { features, weight: options.string("weight")?, settings })
     }
 }

@@ -51,6 +51,10 @@ pub struct AttributedSums {
 }
 
 impl AttributedSums {
+    pub(crate) fn with_degree(self, degree: f64) -> Self {
+        Self { degree, ..self }
+    }
+
     fn add_scaled(&mut self, other: &Self, factor: f64) {
         self.degree += factor * other.degree;
         self.count += factor * other.count;
@@ -76,6 +80,7 @@ pub struct Attributed {
     modularity: Modularity,
     /// Turns a product of attribute sums into a gain.
     scale: f64,
+    columns: usize,
     mean: VectorSum,
     mean_square: f64,
     count: f64,
@@ -100,13 +105,20 @@ impl Attributed {
                 mean[index as usize] += f64::from(value);
             }
         }
-        mean.iter_mut().for_each(|sum| *sum /= count.max(1.0));
-        let mean = VectorSum::Dense(mean);
+        Self::from_totals(mean, count, squares).on(total_weight, resolution, attribute_weight)
+    }
+
+    /// Inertia alone, for edges of weight 1 together, from Σx, the count and Σ‖x‖² of all nodes.
+    pub(crate) fn from_totals(mut total: Vec<f64>, count: f64, squares: f64) -> Self {
+        let columns = total.len();
+        total.iter_mut().for_each(|sum| *sum /= count.max(1.0));
+        let mean = VectorSum::Dense(total);
         let mean_square = mean.dot(&mean);
         let inertia = squares - count * mean_square;
         Self {
-            modularity: Modularity::new(total_weight, resolution),
-            scale: 2.0 * total_weight * attribute_weight,
+            modularity: Modularity::new(1.0, 0.0),
+            scale: 2.0,
+            columns,
             mean,
             mean_square,
             count,
@@ -114,18 +126,35 @@ impl Attributed {
         }
     }
 
+    /// The same attributes on a graph whose edges weigh `total_weight` together.
+    pub(crate) fn on(self, total_weight: f64, resolution: f64, attribute_weight: f64) -> Self {
+        let modularity = Modularity::new(total_weight, resolution);
+        Self { modularity, scale: 2.0 * total_weight * attribute_weight, ..self }
+    }
+
     /// The sums of each node alone.
     pub fn node_sums(&self, attributes: &Features, degrees: &[f64]) -> Vec<AttributedSums> {
         let sums = |(node, &degree): (usize, &f64)| {
-            if !attributes.present[node] {
-                return AttributedSums { degree, ..AttributedSums::default() };
-            }
-            let (indices, values) = attributes.values.row(node);
-            let vector = VectorSum::new(attributes.values.columns, indices, values);
-            let (along_mean, squares) = (vector.dot(&self.mean), sum_of_squares(values));
-            AttributedSums { degree, count: 1.0, vector, along_mean, squares }
+            let row = attributes.present[node].then(|| attributes.values.row(node));
+            row.map(|row| self.row_sums(row)).unwrap_or_default().with_degree(degree)
         };
         degrees.par_iter().enumerate().map(sums).collect()
+    }
+
+    pub(super) fn row_sums(&self, (indices, values): (&[u32], &[f32])) -> AttributedSums {
+        let entries = indices.iter().zip(values).map(|(&index, &value)| (index, value.into()));
+        self.sums(1.0, sum_of_squares(values), entries)
+    }
+
+    /// The sums of `count` nodes without edges, from their Σ‖x‖² and the entries of their Σx.
+    pub(crate) fn sums(
+        &self,
+        count: f64,
+        squares: f64,
+        entries: impl ExactSizeIterator<Item = (u32, f64)>,
+    ) -> AttributedSums {
+        let vector = VectorSum::new(self.columns, entries);
+        AttributedSums { degree: 0.0, count, along_mean: vector.dot(&self.mean), vector, squares }
     }
 
     /// The inertia-based modularity of whole communities, without the attribute weight.
@@ -138,11 +167,17 @@ impl Attributed {
         if self.inertia == 0.0 {
             return 0.0;
         }
+        self.similarity(first, second) / self.count.powi(2)
+            + self.excess(first) * self.excess(second)
+    }
+
+    /// s·s′ over the mean of ‖x − g‖².
+    pub(super) fn similarity(&self, first: &AttributedSums, second: &AttributedSums) -> f64 {
         let centred = first.vector.dot(&second.vector)
             - second.count * first.along_mean
             - first.count * second.along_mean
             + first.count * second.count * self.mean_square;
-        centred / (self.count * self.inertia) + self.excess(first) * self.excess(second)
+        if self.inertia > 0.0 { centred * self.count / self.inertia } else { 0.0 }
     }
 
     /// b: half of how far a set's share of the inertia exceeds its share of the nodes.

@@ -25,12 +25,14 @@ mod level;
 mod moves;
 mod objective;
 mod refine;
+mod scale;
 mod search;
 mod tally;
 mod vector_sum;
 
 pub use inertia::{Attributed, AttributedSums};
 pub use objective::{Modularity, Objective, Sums};
+pub(crate) use search::LEAST_GAIN;
 
 use crate::Adjacency;
 use crate::error::within;
@@ -46,8 +48,9 @@ pub struct Options<'a> {
     pub refine: bool,
     /// Higher values give more and smaller communities.
     pub resolution: f64,
-    /// What inertia counts for beside modularity.
-    pub attribute_weight: f64,
+    /// What inertia counts for beside modularity. `None` derives it from the attributes, so that
+    /// many columns count as much as one does at weight 1.
+    pub attribute_weight: Option<f64>,
     /// Decides the order in which nodes are visited.
     pub seed: u64,
     /// Each node's community to start from, with any ids, in place of singletons.
@@ -56,7 +59,20 @@ pub struct Options<'a> {
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { refine: true, resolution: 1.0, attribute_weight: 1.0, seed: 0, start: None }
+        Self { refine: true, resolution: 1.0, attribute_weight: None, seed: 0, start: None }
+    }
+}
+
+impl Options<'_> {
+    /// What the inertia of these attributes counts for.
+    pub fn weight_of(&self, attributes: &Features) -> f64 {
+        self.attribute_weight.unwrap_or_else(|| scale::natural_weight(attributes))
+    }
+
+    fn first_labels(&self, nodes: usize) -> Vec<u32> {
+        let mut labels = self.start.map_or_else(|| (0..nodes as u32).collect(), <[u32]>::to_vec);
+        compact(&mut labels);
+        labels
     }
 }
 
@@ -84,8 +100,18 @@ pub struct Hierarchy {
 impl Hierarchy {
     /// The community of each of the graph's `nodes` nodes.
     pub fn communities(&self, nodes: usize) -> Vec<u32> {
-        let top = |node| self.parents.iter().fold(node, |node, parents| parents[node as usize]);
-        (0..nodes as u32).map(top).collect()
+        self.groups(nodes, self.parents.len())
+    }
+
+    /// Each node's group two levels up, or one if those are the communities.
+    pub(crate) fn parts(&self, nodes: usize) -> Vec<u32> {
+        self.groups(nodes, if self.parents.len() > 2 { 2 } else { 1 })
+    }
+
+    fn groups(&self, nodes: usize, level: usize) -> Vec<u32> {
+        let levels = self.parents.iter().take(level);
+        let group = |node| levels.clone().fold(node, |node, parents| parents[node as usize]);
+        (0..nodes as u32).map(group).collect()
     }
 }
 
@@ -96,17 +122,14 @@ pub fn detect(
     options: &Options,
     monitor: &dyn Monitor,
 ) -> Result<Communities> {
-    let nodes = graph.node_count();
-    let degrees: Vec<f64> = (0..nodes as u32).map(|node| graph.strength(node)).collect();
+    validate(graph, attributes, options)?;
+    let (nodes, degrees) = (graph.node_count(), degrees(graph));
     let total_weight = degrees.iter().sum::<f64>() / 2.0;
-    validate(options, nodes, total_weight)?;
-    let mut labels = options.start.map_or_else(|| (0..nodes as u32).collect(), <[u32]>::to_vec);
-    compact(&mut labels);
+    let labels = options.first_labels(nodes);
 
     let (mut hierarchy, inner, inertia) = if let Some(attributes) = attributes {
-        inertia::validate(attributes, nodes)?;
-        let objective =
-            Attributed::new(attributes, total_weight, options.resolution, options.attribute_weight);
+        let weight = options.weight_of(attributes);
+        let objective = Attributed::new(attributes, total_weight, options.resolution, weight);
         let sums = objective.node_sums(attributes, &degrees);
         let search = Search::new(&objective, graph, total_weight, options, monitor);
         let Outcome { hierarchy, sums, inner } = search.run(graph, &sums, labels)?;
@@ -134,15 +157,72 @@ pub fn detect(
     Ok(Communities { partition, modularity, inertia, hierarchy })
 }
 
-fn validate(options: &Options, nodes: usize, total_weight: f64) -> Result<()> {
+/// The search on a piece of a graph, whose objective and sums are those of the whole.
+pub(crate) fn search<O: Objective>(
+    objective: &O,
+    graph: &Adjacency,
+    sums: &[O::Sums],
+    options: &Options,
+    monitor: &dyn Monitor,
+) -> Result<Hierarchy> {
+    let search = Search::new(objective, graph, graph.total_weight(), options, monitor);
+    Ok(search.run(graph, sums, options.first_labels(sums.len()))?.hierarchy)
+}
+
+/// The objective of the communities that `labels` gives with any ids, apart from loops.
+pub(crate) fn value<O: Objective>(
+    objective: &O,
+    graph: &Adjacency,
+    sums: &[O::Sums],
+    labels: &[u32],
+) -> f64 {
+    let mut labels = labels.to_vec();
+    let mut communities = vec![O::Sums::default(); compact(&mut labels)];
+    let mut inner = 0.0;
+    for (node, (&label, sums)) in (0..).zip(labels.iter().zip(sums)) {
+        communities[label as usize].add(sums);
+        let edges = graph.edges(node).filter(|&(other, _)| labels[other as usize] == label);
+        inner += edges.map(|(_, weight)| f64::from(weight)).sum::<f64>();
+    }
+    objective.value(&communities, inner / 2.0)
+}
+
+/// Divides given communities into parts like those of [`Hierarchy::parts`], by the edges alone.
+pub(crate) fn divide(
+    graph: &Adjacency,
+    labels: &[u32],
+    options: &Options,
+    monitor: &dyn Monitor,
+) -> Result<Vec<u32>> {
+    let total_weight = graph.total_weight();
+    let objective = Modularity::new(total_weight, options.resolution);
+    let search = Search::new(&objective, graph, total_weight, options, monitor);
+    search.divide(graph, &degrees(graph), labels)
+}
+
+fn degrees(graph: &Adjacency) -> Vec<f64> {
+    (0..graph.node_count() as u32).map(|node| graph.strength(node)).collect()
+}
+
+pub(crate) fn validate(
+    graph: &Adjacency,
+    attributes: Option<&Features>,
+    options: &Options,
+) -> Result<()> {
+    let nodes = graph.node_count();
     within("resolution", options.resolution, 0.0..=1e12)?;
-    within("attribute_weight", options.attribute_weight, 0.0..=1e12)?;
+    within("attribute_weight", options.attribute_weight.unwrap_or(1.0), 0.0..=1e12)?;
     if options.start.is_some_and(|start| start.len() != nodes) {
         return Err(Error::Input(format!("expected a starting community for {nodes} nodes")));
     }
-    // Collapsed levels keep their weights in 32 bits.
-    if total_weight >= f64::from(f32::MAX) {
-        return Err(Error::Input("the edge weights add up to more than 3e38".into()));
+    validate_weight(graph.total_weight())?;
+    attributes.map_or(Ok(()), |attributes| inertia::validate(attributes, nodes))
+}
+
+/// Collapsed levels keep their weights in 32 bits.
+pub(crate) fn validate_weight(total_weight: f64) -> Result<()> {
+    if total_weight < f64::from(f32::MAX) {
+        return Ok(());
     }
-    Ok(())
+    Err(Error::Input("the edge weights add up to more than 3e38".into()))
 }

@@ -13,7 +13,7 @@ use crate::random::{self, Generator};
 use crate::{Monitor, Progress, Result};
 
 /// A move must raise the objective by this much, or rounding could make moves cycle.
-const LEAST_GAIN: f64 = 1e-12;
+pub(crate) const LEAST_GAIN: f64 = 1e-12;
 const MOST_PASSES: usize = 10;
 /// A graph with more neighbour entries takes long enough to be worth stopping early on.
 const LARGE_GRAPH: usize = 1 << 20;
@@ -121,6 +121,19 @@ impl<'a, O: Objective> Search<'a, O> {
             }
         }
         Ok(outcome)
+    }
+
+    /// Divides communities into the groups of the second level above the graph, moving no node.
+    pub fn divide(&self, graph: &Adjacency, sums: &[O::Sums], labels: &[u32]) -> Result<Vec<u32>> {
+        let generator = &mut random::stream(self.seed, &[]);
+        let Some(level) = self.collapse(graph, sums, labels.to_vec(), generator)? else {
+            return Ok((0..labels.len() as u32).collect());
+        };
+        let mut labels = level.labels;
+        let count = compact(&mut labels);
+        let communities = members(&labels, count);
+        let (groups, _) = refine(self, &level.graph, &level.sums, &communities, self.seed)?;
+        Ok(level.parents.iter().map(|&parent| groups[parent as usize]).collect())
     }
 
     /// Builds the levels above the graph, whose own nodes have moved already.

@@ -24,8 +24,7 @@ impl Default for VectorSum {
 }
 
 impl VectorSum {
-    pub fn new(columns: usize, indices: &[u32], values: &[f32]) -> Self {
-        let entries = indices.iter().zip(values).map(|(&index, &value)| (index, f64::from(value)));
+    pub fn new(columns: usize, entries: impl ExactSizeIterator<Item = (u32, f64)>) -> Self {
         let mut sum = Self::default();
         sum.extend(columns, entries);
         sum

@@ -2,6 +2,7 @@
 
 mod clustering;
 mod data;
+mod dynamic;
 mod embedding;
 mod links;
 mod metrics;

@@ -69,7 +69,7 @@ fn pairs_within(labels: &[u32]) -> impl Iterator<Item = (usize, usize)> {
     all.filter(|&(u, v)| labels[u] == labels[v])
 }
 
-fn modularity_by_definition(graph: &Adjacency, labels: &[u32], resolution: f64) -> f64 {
+pub fn modularity_by_definition(graph: &Adjacency, labels: &[u32], resolution: f64) -> f64 {
     let twice_total = 2.0 * graph.total_weight();
     let term = |(u, v): (usize, usize)| {
         let (u, v) = (u as u32, v as u32);
@@ -80,7 +80,7 @@ fn modularity_by_definition(graph: &Adjacency, labels: &[u32], resolution: f64) 
     pairs_within(labels).map(term).sum::<f64>() / twice_total
 }
 
-fn inertia_by_definition(attributes: &Features, labels: &[u32]) -> f64 {
+pub fn inertia_by_definition(attributes: &Features, labels: &[u32]) -> f64 {
     let nodes: Vec<usize> = (0..labels.len()).filter(|&node| attributes.present[node]).collect();
     let distance = |u: usize, v: usize| {
         let mut difference = [0.0; 14];
@@ -103,7 +103,7 @@ fn inertia_by_definition(attributes: &Features, labels: &[u32]) -> f64 {
     pairs.map(|(u, v)| about[u] * about[v] / (all * all) - distance(u, v) / all).sum()
 }
 
-fn are_connected(graph: &Adjacency, labels: &[u32]) -> bool {
+pub fn are_connected(graph: &Adjacency, labels: &[u32]) -> bool {
     let (mut seen, mut parts) = (vec![false; labels.len()], 0);
     for root in 0..labels.len() {
         parts += usize::from(!seen[root]);
@@ -184,7 +184,7 @@ fn results_are_scored_by_the_definitions_and_leidens_groups_are_connected() {
         let options = Options {
             refine: generator.random_bool(0.7),
             resolution: generator.random_range(0.0..3.0),
-            attribute_weight: generator.random_range(0.0..20.0),
+            attribute_weight: Some(generator.random_range(0.0..20.0)),
             seed,
             start: generator.random_bool(0.5).then_some(&start),
         };
@@ -289,7 +289,7 @@ fn bad_input_is_refused() {
     let default = Options::default;
     assert!(matches!(run(None, Options { resolution: -1.0, ..default() }), Error::Option { .. }));
     assert!(matches!(
-        run(None, Options { attribute_weight: f64::NAN, ..default() }),
+        run(None, Options { attribute_weight: Some(f64::NAN), ..default() }),
         Error::Option { .. }
     ));
     assert!(matches!(run(None, Options { start: Some(&[0]), ..default() }), Error::Input(_)));
@@ -321,13 +321,13 @@ fn real_graphs_reach_igraphs_modularity() {
 }
 
 #[test]
-fn heavily_weighted_words_bring_communities_nearer_to_the_topics() {
+fn words_bring_communities_nearer_to_the_topics() {
     for name in ["cora", "citeseer"] {
         let Some(dataset) = data::load(name) else { return };
         let graph = Adjacency::new(&dataset.graph);
         let values = dataset.features.clone().unwrap();
         let attributes = Features { values, present: vec![true; graph.node_count()] };
-        let options = Options { attribute_weight: 30.0, ..Options::default() };
+        let options = Options::default();
         let [without, with] = [None, Some(&attributes)]
             .map(|attributes| detect(&graph, attributes, &options))
             .map(|found| dataset.nmi(&found.partition.labels));

@@ -1,0 +1,123 @@
+//! Some communities as a graph of their own, for the static search to work on.
+//!
+//! Each community around them is one more node, an *anchor*. The edges between anchors are
+//! unknown, so joining two gains at least what it seems to.
+
+use foldhash::HashMap;
+
+use super::Node;
+use super::batch::Batch;
+use super::state::Slot;
+use crate::features::Features;
+use crate::{Adjacency, Edges, Graph, Result, SparseMatrix};
+
+#[derive(Default)]
+pub(super) struct Region {
+    /// The communities inside.
+    pub slots: Vec<Slot>,
+    /// Their members, community after community.
+    pub nodes: Vec<Node>,
+    /// The slot and the degree of each member, and then of each anchor.
+    pub labels: Vec<Slot>,
+    pub degrees: Vec<f64>,
+    /// The edges at each member, until all are known and can be numbered.
+    rows: Vec<(Node, f32)>,
+    ends: Vec<usize>,
+    /// The edges among members, and those from members to anchors.
+    edges: Vec<Edges>,
+}
+
+impl Region {
+    /// What the region has cost to read.
+    pub fn cost(&self) -> usize {
+        self.rows.len() + self.nodes.len()
+    }
+
+    /// The far end and the weight of each edge that has been read.
+    pub fn far_ends(&self) -> &[(Node, f32)] {
+        &self.rows
+    }
+
+    pub fn anchors(&self) -> &[Slot] {
+        &self.labels[self.nodes.len()..]
+    }
+
+    pub fn graph(&self) -> Adjacency {
+        Adjacency::from_edges(self.labels.len(), &self.edges)
+    }
+
+    /// The graph in which the anchors have no edges.
+    pub fn inner_graph(&self) -> Adjacency {
+        Adjacency::from_edges(self.labels.len(), &self.edges[..1])
+    }
+}
+
+impl Batch<'_> {
+    /// Adds a community to a region, and drops the rounding error of its degrees.
+    pub fn include(&mut self, region: &mut Region, slot: Slot) -> Result<()> {
+        let (mut members, mut row, mut total) = (self.state.members(slot)?, Vec::new(), 0.0);
+        members.sort_unstable();
+        for &node in &members {
+            let loops = self.read_row(node, &mut row)?;
+            let degree = self.correct_degree(node, slot, &row, loops)?;
+            total += degree;
+            region.degrees.push(degree);
+            region.labels.push(slot);
+            region.rows.extend_from_slice(&row);
+            region.ends.push(region.rows.len());
+        }
+        self.state.communities.edit(slot)?.degree = total;
+        region.slots.push(slot);
+        region.nodes.append(&mut members);
+        Ok(())
+    }
+
+    /// Numbers the edges of a region that is complete, and finds its anchors.
+    pub fn enclose(&mut self, region: &mut Region) -> Result<()> {
+        let places: HashMap<Node, u32> = region.nodes.iter().copied().zip(0..).collect();
+        let mut anchors = HashMap::<Slot, u32>::default();
+        let mut lists = [(); 2].map(|()| (Vec::new(), Vec::new()));
+        let (rows, mut start) = (std::mem::take(&mut region.rows), 0);
+        for (place, end) in (0..).zip(std::mem::take(&mut region.ends)) {
+            self.monitor.check()?;
+            for &(other, weight) in &rows[std::mem::replace(&mut start, end)..end] {
+                let ((pairs, weights), far) = match places.get(&other) {
+                    Some(&far) if far < place => continue,
+                    Some(&far) => (&mut lists[0], far),
+                    None => {
+                        let slot = self.slot_of(other)?;
+                        let far = anchors.entry(slot).or_insert_with(|| {
+                            region.labels.push(slot);
+                            region.labels.len() as u32 - 1
+                        });
+                        (&mut lists[1], *far)
+                    }
+                };
+                pairs.push((place, far));
+                weights.push(weight);
+            }
+        }
+        drop(rows);
+        for (pairs, weights) in lists {
+            let mut edges = Graph::from_pairs(region.labels.len() as u32, pairs).edges.remove(0);
+            edges.weights = weights.iter().any(|&weight| weight != 1.0).then_some(weights);
+            region.edges.push(edges);
+        }
+        for &slot in &region.labels[region.nodes.len()..] {
+            region.degrees.push(self.state.communities.get(slot)?.degree);
+        }
+        Ok(())
+    }
+
+    /// The attributes of a region's members.
+    pub fn features(&self, region: &Region) -> Result<Features> {
+        let mut values = SparseMatrix::new(self.state.header.columns as usize);
+        let mut present = Vec::new();
+        for &node in &region.nodes {
+            let row = self.state.attributes(self.source, node)?;
+            present.push(row.is_some());
+            values.push_row(row.unwrap_or_default());
+        }
+        Ok(Features { values, present })
+    }
+}
