@@ -5,10 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use ballroom_engines::{Monitor, Progress};
-use ballroom_storage::Map;
+use ballroom_storage::{Map, Snapshot, Value};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
+use crate::cache::Cache;
 use crate::error::{Error, Result};
 
 /// Hears from a statement while it runs, on any of its threads.
@@ -35,13 +36,25 @@ impl CancelHandle {
     }
 }
 
+/// A function of a stored result, which the procedures provide and queries call.
+pub(crate) type ResultFunction = fn(&[Value], &Snapshot, &Context) -> Result<Value>;
+
 /// What stays the same from one statement of a session to the next.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Settings {
     pub cancel: CancelHandle,
     pub observer: Option<Arc<dyn Observer>>,
     /// Where relative paths start; empty for the working directory.
     pub folder: PathBuf,
+    cache: Arc<Cache>,
+    link_score: ResultFunction,
+}
+
+impl Settings {
+    pub fn new(cache: Arc<Cache>, link_score: ResultFunction) -> Self {
+        let (cancel, observer, folder) = Default::default();
+        Self { cancel, observer, folder, cache, link_score }
+    }
 }
 
 /// The surroundings of one statement.
@@ -81,6 +94,16 @@ impl<'a> Context<'a> {
     /// The statement's clock, which stands still once it has been read.
     pub fn now(&self) -> Timestamp {
         *self.now.get_or_init(Timestamp::now)
+    }
+
+    /// The cache of the statement's database.
+    pub fn cache(&self) -> &Cache {
+        &self.settings.cache
+    }
+
+    /// `link_score('name', a, b)`
+    pub fn link_score(&self, arguments: &[Value], snapshot: &Snapshot) -> Result<Value> {
+        (self.settings.link_score)(arguments, snapshot, self)
     }
 
     /// The file that a path in the statement names.

@@ -3,6 +3,7 @@
 //! Open a [`Database`] and give it statements; each gives back [`Rows`].
 
 mod access;
+mod cache;
 mod call;
 mod context;
 mod convert;

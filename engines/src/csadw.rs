@@ -151,7 +151,12 @@ fn widen(adjacency: &Adjacency, sketches: &[Sketch], node: u32) -> Sketch {
 }
 
 /// The Jaccard index of two rows' columns, or their cosine if it is positive. 0 for an empty row.
-fn attribute_similarity(attributes: &SparseMatrix, a: usize, b: usize, as_sets: bool) -> f32 {
+pub(crate) fn attribute_similarity(
+    attributes: &SparseMatrix,
+    a: usize,
+    b: usize,
+    as_sets: bool,
+) -> f32 {
     let ((a_columns, a), (b_columns, b)) = (attributes.row(a), attributes.row(b));
     let (mut i, mut j, mut shared, mut product) = (0, 0, 0, 0.0);
     while i < a.len() && j < b.len() {

@@ -4,6 +4,7 @@
 
 mod adjacency;
 mod archive;
+pub mod boosting;
 pub mod classify;
 pub mod csadw;
 pub mod dynamic;

@@ -1,5 +1,7 @@
 //! Dense and sparse matrices with one row per node.
 
+use crate::grouped::Grouped;
+
 /// A dense matrix, row after row.
 #[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Matrix {
@@ -59,6 +61,21 @@ impl SparseMatrix {
     pub fn row(&self, row: usize) -> (&[u32], &[f32]) {
         let entries = self.offsets[row]..self.offsets[row + 1];
         (&self.indices[entries.clone()], &self.values[entries])
+    }
+
+    /// The matrix with rows and columns exchanged.
+    pub fn transposed(&self) -> Self {
+        let entries = (0..self.rows()).flat_map(|row| {
+            let (columns, values) = self.row(row);
+            let entries = columns.iter().zip(values);
+            entries.map(move |(&column, &value)| (column as usize, (row as u32, value)))
+        });
+        let by_column = Grouped::new(self.columns, entries);
+        let mut transposed = Self::new(self.rows());
+        for column in 0..self.columns {
+            transposed.push_row(by_column.group(column).iter().copied());
+        }
+        transposed
     }
 
     /// Adds a row, given in ascending order of column.

@@ -82,13 +82,17 @@ pub(super) struct Embedding {
 }
 
 fn prepare(options: &mut Options) -> Result<Box<dyn Job>> {
-    let name = options.choice("method", &METHODS)?.unwrap_or(Name::Mgtcom);
-    let embedder = Embedder::new(name, options)?;
-    options.finish_method(&METHODS, name)?;
-    Ok(Box::new(embedder))
+    Ok(Box::new(Embedder::read(options)?))
 }
 
 impl Embedder {
+    pub fn read(options: &mut Options) -> Result<Self> {
+        let name = options.choice("method", &METHODS)?.unwrap_or(Name::Mgtcom);
+        let embedder = Self::new(name, options)?;
+        options.finish_method(&METHODS, name)?;
+        Ok(embedder)
+    }
+
     pub fn csadw(options: &mut Options) -> Result<Self> {
         Self::new(Name::Csadw, options)
     }

@@ -18,15 +18,17 @@ mod walks;
 use std::sync::Arc;
 
 use self::analysis::{Analysis, Installed};
+pub(crate) use self::links::link_score;
 pub(crate) use self::storing::revive;
 use crate::call::Procedure;
 use crate::maintain::Keeper;
 
 /// The procedures that work on a subgraph.
-const ANALYSES: [&Analysis; 6] = [
+const ANALYSES: [&Analysis; 7] = [
     &embed::EMBED,
     &communities::COMMUNITIES,
     &links::PREDICT_LINKS,
+    &links::EVALUATE_LINKS,
     &walks::WALKS,
     &evaluate::COMMUNITIES,
     &evaluate_embedding::EVALUATE_EMBEDDING,

@@ -12,6 +12,7 @@ use ballroom_storage::{Map, Snapshot, Store, Transaction};
 
 use self::plans::{Parsed, PlanCache};
 use crate::access::Access;
+use crate::cache::Cache;
 use crate::call::Procedure;
 use crate::context::{CancelHandle, Context, Observer, Settings};
 use crate::error::{Error, ErrorKind, Locate, Result};
@@ -24,13 +25,14 @@ pub(crate) struct Shared {
     keeper: Arc<Keeper>,
     procedures: Vec<Arc<dyn Procedure>>,
     plans: PlanCache,
+    cache: Arc<Cache>,
     /// Dropped last, so that the keeper closes while the folder is still locked.
     store: Store,
 }
 
 impl Shared {
     pub fn new(store: Store, procedures: Vec<Arc<dyn Procedure>>, keeper: Arc<Keeper>) -> Self {
-        Self { store, keeper, procedures, plans: PlanCache::default() }
+        Self { store, keeper, procedures, plans: PlanCache::default(), cache: Arc::default() }
     }
 }
 
@@ -52,7 +54,8 @@ enum Open {
 
 impl Session {
     pub(crate) fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, settings: Settings::default(), open: None, managed: false }
+        let settings = Settings::new(shared.cache.clone(), crate::procedures::link_score);
+        Self { shared, settings, open: None, managed: false }
     }
 
     pub(crate) fn managed(shared: Arc<Shared>) -> Self {

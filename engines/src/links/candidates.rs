@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::suggestions::Suggestions;
 use crate::error::within;
 use crate::grouped::Grouped;
-use crate::{Adjacency, Graph, Result};
+use crate::{Adjacency, Edges, Graph, Result};
 
 /// Which pairs count as new.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -15,10 +16,40 @@ pub struct Rules {
     pub repeats: bool,
 }
 
+impl Rules {
+    /// The one form of the pairs that count as the same link.
+    pub fn key(self, source: u32, target: u32) -> (u32, u32) {
+        if self.directed || source < target { (source, target) } else { (target, source) }
+    }
+}
+
+/// The links to predict.
+#[derive(Clone, Debug)]
+pub struct Task {
+    /// The entries of `graph.edges` that make up the edge type.
+    pub relations: Vec<usize>,
+    /// Which pairs count as new.
+    pub rules: Rules,
+}
+
+impl Task {
+    /// The edges of the type.
+    pub fn edges<'a>(&self, graph: &'a Graph) -> impl Iterator<Item = &'a Edges> {
+        self.relations.iter().map(|&relation| &graph.edges[relation])
+    }
+
+    /// The [key](Rules::key) of each edge of the type.
+    pub(super) fn pairs(&self, graph: &Graph) -> impl Iterator<Item = (u32, u32)> {
+        let ends = self.edges(graph).flat_map(|edges| edges.sources.iter().zip(&edges.targets));
+        ends.map(|(&source, &target)| self.rules.key(source, target))
+    }
+}
+
 /// The pairs that could gain an edge of one type.
 ///
 /// Their node types are those of one of the type's relations. They lie within two hops of each
-/// other over edges of any type, or within three if their node types differ.
+/// other over edges of any type, or within three if their node types differ. A model may
+/// suggest others.
 pub struct Candidates {
     pub(super) adjacency: Adjacency,
     pub(super) rules: Rules,
@@ -26,6 +57,7 @@ pub struct Candidates {
     pub(super) ends: Vec<Ends>,
     /// Each node's targets by the edge type, with its sources unless links are directed.
     pub(super) linked: Grouped<u32>,
+    pub(super) suggestions: Option<Suggestions>,
     edge_count: usize,
 }
 
@@ -36,8 +68,21 @@ pub(super) struct Ends {
     pub targets: Range<u32>,
 }
 
+impl Ends {
+    pub fn join(&self, source: u32, target: u32) -> bool {
+        self.sources.contains(&source) && self.targets.contains(&target)
+    }
+
+    fn hops(&self) -> usize {
+        if self.sources == self.targets { 2 } else { 3 }
+    }
+}
+
 /// Where one source may find targets.
 pub(super) struct Goal {
+    /// All nodes of the type...
+    pub among: Range<u32>,
+    /// ...and those that the hops are to find.
     pub targets: Range<u32>,
     pub hops: usize,
 }
@@ -62,7 +107,7 @@ impl Candidates {
             || Grouped::new(graph.node_count(), forward.chain(backward)),
         );
         let edge_count = edges.map(|edges| edges.sources.len()).sum();
-        Self { adjacency, rules, ends, linked, edge_count }
+        Self { adjacency, rules, ends, linked, suggestions: None, edge_count }
     }
 
     /// The number of links that is `percent` of the type's edges, rounded down.
@@ -77,18 +122,58 @@ impl Candidates {
         self.adjacency.node_count()
     }
 
+    /// Whether an edge of the type could run from one node to the other.
+    pub fn fits(&self, source: u32, target: u32) -> bool {
+        self.ends.iter().any(|ends| ends.join(source, target))
+    }
+
+    /// Whether edges of the type start at nodes of this one's type.
+    pub fn is_source(&self, node: u32) -> bool {
+        self.ends.iter().any(|ends| ends.sources.contains(&node))
+    }
+
+    /// An undirected pair the way round that fits, the lower node first if both do.
+    pub fn orient(&self, (source, target): (u32, u32)) -> (u32, u32) {
+        let (a, b) = self.rules.key(source, target);
+        if self.rules.directed || self.fits(a, b) { (a, b) } else { (b, a) }
+    }
+
+    /// Whether a pair could be predicted, and is none of the ascending `hidden` links.
+    pub(super) fn is_non_link(&self, (a, b): (u32, u32), hidden: &[(u32, u32)]) -> bool {
+        let is_linked =
+            || self.adjacency.contains(a, b) && self.linked.group(a as usize).contains(&b);
+        a != b
+            && self.fits(a, b)
+            && (self.rules.repeats || !is_linked())
+            && hidden.binary_search(&self.rules.key(a, b)).is_err()
+    }
+
+    /// Whether either node of a pair of these ends could be the source of one and the same link.
+    pub(super) fn runs_both_ways(&self, ends: &Ends) -> bool {
+        let is_reverse = |it: &Ends| it.sources == ends.targets && it.targets == ends.sources;
+        !self.rules.directed && self.ends.iter().any(is_reverse)
+    }
+
     /// Where the links of `source` could go: nowhere if no relation starts at its type.
     ///
     /// With `is_once`, an undirected pair that could run either way is left to its lower node.
     pub(super) fn goals(&self, source: u32, is_once: bool) -> impl Iterator<Item = Goal> {
         self.ends.iter().filter(move |ends| ends.sources.contains(&source)).map(move |ends| {
             let mut targets = ends.targets.clone();
-            let is_reverse =
-                |other: &Ends| other.sources == targets && other.targets == ends.sources;
-            if is_once && !self.rules.directed && self.ends.iter().any(is_reverse) {
+            if is_once && self.runs_both_ways(ends) {
                 targets.start = targets.start.max(source + 1).min(targets.end);
             }
-            Goal { targets, hops: if ends.sources == ends.targets { 2 } else { 3 } }
+            Goal { among: ends.targets.clone(), targets, hops: ends.hops() }
+        })
+    }
+
+    /// Where links to `target` could come from that are not among its own [goals](Self::goals).
+    pub(super) fn origins(&self, target: u32) -> impl Iterator<Item = Goal> {
+        let ends = self.ends.iter().filter(move |ends| ends.targets.contains(&target));
+        ends.filter(|ends| !self.runs_both_ways(ends)).map(|ends| Goal {
+            among: ends.sources.clone(),
+            targets: ends.sources.clone(),
+            hops: ends.hops(),
         })
     }
 }

@@ -76,9 +76,7 @@ fn uniform_non_link(
     target: u32,
     generator: &mut Generator,
 ) -> Option<(u32, u32)> {
-    let mut ends = candidates.ends.iter();
-    let ends =
-        ends.find(|ends| ends.sources.contains(&source) && ends.targets.contains(&target))?;
+    let ends = candidates.ends.iter().find(|ends| ends.join(source, target))?;
     let mut draw = |nodes: &std::ops::Range<u32>| generator.random_range(nodes.clone());
     let mut pairs = (0..MOST_DRAWS).map(|_| (draw(&ends.sources), draw(&ends.targets)));
     pairs.find(|&(a, b)| a != b && !candidates.adjacency.contains(a, b))

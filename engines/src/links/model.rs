@@ -1,8 +1,10 @@
 //! Logistic regression on the element-wise product of two nodes' vectors.
 
+use super::directions::Directions;
 use super::examples::examples;
+use super::suggestions::Suggestions;
 use super::{Candidates, Scorer};
-use crate::linalg::{self, dot, vectorized};
+use crate::linalg::{dot, vectorized};
 use crate::logistic::{Logistic, sigmoid};
 use crate::{Error, Matrix, Monitor, Result, archive};
 
@@ -34,108 +36,130 @@ impl Options {
     }
 }
 
-/// Scores a pair as `σ(θ · (z_a ⊙ z_b) + b)`, the same in both directions.
+/// What a [`Model`] has learned besides the vectors.
 #[derive(Clone, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct Model {
-    /// One vector after another.
-    vectors: Vec<f32>,
+struct Rule {
     regression: Logistic,
+    normalize: bool,
+    degrees: bool,
+}
+
+/// Scores a pair as `σ(θ · (z_a ⊙ z_b) + b)`, the same in both directions.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    vectors: Matrix,
+    rule: Rule,
 }
 
 impl Model {
     /// Learns to tell the edge type's links from non-links by an embedding with a row per node.
     pub fn fit(
-        mut embedding: Matrix,
+        embedding: Matrix,
         candidates: &Candidates,
-        options: &Options,
+        &Options { normalize, degrees, seed }: &Options,
         monitor: &dyn Monitor,
     ) -> Result<Self> {
-        let dim = embedding.columns;
+        let weights = vec![0.0; embedding.columns + usize::from(degrees)];
+        let rule = Rule { regression: Logistic { weights, bias: 0.0 }, normalize, degrees };
+        let mut model = Self::new(rule, &embedding, candidates)?;
+        model.refit(candidates, seed, monitor)?;
+        Ok(model)
+    }
+
+    /// Learns θ again from the present vectors.
+    pub(super) fn refit(
+        &mut self,
+        candidates: &Candidates,
+        seed: u64,
+        monitor: &dyn Monitor,
+    ) -> Result<()> {
+        let examples = examples(candidates, MOST_ENTRIES / self.dim(), seed);
+        let mut products = Matrix { rows: examples.len(), columns: self.dim(), values: Vec::new() };
+        for example in &examples {
+            let [a, b] = [example.source, example.target].map(|node| self.vector(node));
+            products.values.extend(a.iter().zip(b).map(|(a, b)| a * b));
+        }
+        let labels: Vec<bool> = examples.iter().map(|example| example.is_link).collect();
+        self.rule.regression = Logistic::fit(&products, &labels, PENALTY, monitor)?;
+        Ok(())
+    }
+
+    fn new(rule: Rule, embedding: &Matrix, candidates: &Candidates) -> Result<Self> {
+        let (dim, width) = (embedding.columns, rule.regression.weights.len());
         if dim == 0 || embedding.rows != candidates.node_count() {
             return Err(Error::Input("the embedding must have a vector for every node".into()));
+        }
+        if dim + usize::from(rule.degrees) != width {
+            return Err(Error::Input("the vectors are not as long as those of the model".into()));
         }
         if let Some(at) = embedding.values.iter().position(|value| !value.is_finite()) {
             let reason = "its vector is not finite".into();
             return Err(Error::Node { node: (at / dim) as u32, reason });
         }
-        if options.normalize {
-            linalg::normalize_rows(&mut embedding);
-        }
-        if options.degrees {
-            embedding = with_degrees(&embedding, candidates);
-        }
-        let dim = embedding.columns;
-        let examples = examples(candidates, MOST_ENTRIES / dim, options.seed);
-        let mut products = Matrix { rows: examples.len(), columns: dim, values: Vec::new() };
-        for example in &examples {
-            let [a, b] = [example.source, example.target].map(|node| embedding.row(node as usize));
-            products.values.extend(a.iter().zip(b).map(|(a, b)| a * b));
-        }
-        let labels: Vec<bool> = examples.iter().map(|example| example.is_link).collect();
-        let regression = Logistic::fit(&products, &labels, PENALTY, monitor)?;
-        Ok(Self { vectors: embedding.values, regression })
+        let mut model = Self { vectors: Matrix::zeros(embedding.rows, width), rule };
+        (0..embedding.rows)
+            .for_each(|node| model.set(node as u32, embedding.row(node), candidates));
+        Ok(model)
     }
 
-    /// The number of nodes that the model can score.
-    pub fn node_count(&self) -> usize {
-        self.vectors.len() / self.dim()
+    /// Gives a node another vector of the embedding.
+    pub(super) fn set(&mut self, node: u32, vector: &[f32], candidates: &Candidates) {
+        let (own, degree) = self.vectors.row_mut(node as usize).split_at_mut(vector.len());
+        let length = || vectorized!(|simd| dot(simd, vector, vector)).sqrt().max(1e-15);
+        let scale = if self.rule.normalize { length().recip() } else { 1.0 };
+        own.iter_mut().zip(vector).for_each(|(own, value)| *own = value * scale);
+        degree.fill((candidates.adjacency.degree(node) as f32).ln_1p());
+    }
+
+    /// Adds the nodes with the nearest vectors, and the busiest, to each node's candidates.
+    pub fn suggest(&self, candidates: &mut Candidates) -> Result<()> {
+        let columns = self.dim() - usize::from(self.rule.degrees);
+        let rows = self.vectors.values.chunks_exact(self.dim());
+        let values = rows.flat_map(|row| &row[..columns]).copied().collect();
+        let directions = Directions::new(&Matrix { rows: self.vectors.rows, columns, values });
+        let degree = |node| candidates.adjacency.degree(node) as f32;
+        candidates.suggestions = Some(Suggestions::new(candidates, directions.into(), degree)?);
+        Ok(())
     }
 
     /// The score of any pair, between 0 and 1.
     pub fn probability(&self, source: u32, target: u32) -> f64 {
-        let mut log_odds = [0.0];
-        self.score(source, &[target], &mut log_odds);
-        sigmoid(log_odds[0].into())
+        sigmoid(self.score_pair(source, target).into())
     }
 
-    /// The model for another graph, given each of its nodes' number in this model's graph.
-    /// A node that has none scores like one that is unrelated to all others.
-    pub fn renumber(&self, known: &[Option<u32>]) -> Self {
-        let unknown = vec![0.0; self.dim()];
-        let rows = known.iter().map(|node| node.map_or(&unknown[..], |node| self.vector(node)));
-        Self { vectors: rows.collect::<Vec<_>>().concat(), regression: self.regression.clone() }
-    }
-
-    /// The model, to store.
+    /// The model less its vectors, to store.
     pub fn to_bytes(&self) -> Vec<u8> {
-        archive::to_bytes(self)
+        archive::to_bytes(&self.rule)
     }
 
-    /// The model that [`to_bytes`](Self::to_bytes) stored.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let model: Self = archive::from_bytes(bytes)?;
-        let is_whole = model.vectors.len().checked_rem(model.dim()) == Some(0);
-        if is_whole { Ok(model) } else { Err(archive::damaged()) }
+    /// The model that [`to_bytes`](Self::to_bytes) stored, with the vectors of a graph's nodes.
+    /// A node with a vector of zeros is unrelated to all others.
+    pub fn from_bytes(bytes: &[u8], embedding: &Matrix, candidates: &Candidates) -> Result<Self> {
+        Self::new(archive::from_bytes(bytes)?, embedding, candidates)
     }
 
     fn dim(&self) -> usize {
-        self.regression.weights.len()
+        self.vectors.columns
     }
 
     #[inline(always)]
     fn vector(&self, node: u32) -> &[f32] {
-        &self.vectors[node as usize * self.dim()..][..self.dim()]
+        self.vectors.row(node as usize)
     }
-}
-
-fn with_degrees(embedding: &Matrix, candidates: &Candidates) -> Matrix {
-    let mut wider = Matrix::zeros(embedding.rows, embedding.columns + 1);
-    for node in 0..embedding.rows {
-        let row = wider.row_mut(node);
-        row[..embedding.columns].copy_from_slice(embedding.row(node));
-        row[embedding.columns] = (candidates.adjacency.degree(node as u32) as f32).ln_1p();
-    }
-    wider
 }
 
 impl Scorer for Model {
     fn score(&self, source: u32, targets: &[u32], log_odds: &mut [f32]) {
-        let Logistic { weights, bias } = &self.regression;
+        let Logistic { weights, bias } = &self.rule.regression;
         let query: Vec<f32> = self.vector(source).iter().zip(weights).map(|(z, w)| z * w).collect();
         vectorized!(|simd| {
             for (log_odds, &target) in log_odds.iter_mut().zip(targets) {
                 *log_odds = dot(simd, &query, self.vector(target)) + bias;
             }
         });
+    }
+
+    fn score_sources(&self, target: u32, sources: &[u32], log_odds: &mut [f32]) {
+        self.score(target, sources, log_odds);
     }
 }

@@ -6,7 +6,10 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
+
 use super::candidates::{Candidates, Goal};
+use super::suggestions::greatest;
 use crate::random;
 
 /// Each of the source's own neighbours adds this to the budget.
@@ -18,17 +21,30 @@ pub(super) struct Search<'a> {
     budget: usize,
     is_reached: Marks,
     reached: Vec<u32>,
-    lists: Vec<&'a [u32]>,
+    /// The lists of the next hop, and the stretches read so far, each with the node it belongs to.
+    lists: Vec<(u32, &'a [u32])>,
+    read: Vec<(u32, &'a [u32])>,
+    votes: HashMap<u32, f32>,
     found: Vec<u32>,
-    /// Whether any search so far has left part of a list unread.
+    /// Whether any search so far has left out any pair.
     pub is_sampled: bool,
 }
 
 impl<'a> Search<'a> {
     pub fn new(candidates: &'a Candidates, budget: usize) -> Self {
         let is_reached = Marks(vec![0; candidates.node_count().div_ceil(64)]);
-        let (reached, lists, found) = Default::default();
-        Self { candidates, budget, is_reached, reached, lists, found, is_sampled: false }
+        let (reached, lists, read, votes, found) = Default::default();
+        Self {
+            candidates,
+            budget,
+            is_reached,
+            reached,
+            lists,
+            read,
+            votes,
+            found,
+            is_sampled: false,
+        }
     }
 
     /// The distinct targets near `source` that meet any of the goals. With `repeats`, these include
@@ -40,6 +56,7 @@ impl<'a> Search<'a> {
         repeats: bool,
     ) -> &[u32] {
         self.found.clear();
+        self.read.clear();
         for goal in goals.filter(|goal| !goal.targets.is_empty()) {
             self.explore(source, &goal);
             if !repeats {
@@ -56,6 +73,41 @@ impl<'a> Search<'a> {
         &self.found
     }
 
+    /// Keeps the `count` targets on which a short walk from the source is likeliest to end.
+    pub fn shortlist(&mut self, source: u32, count: usize) {
+        if self.found.len() <= count {
+            return;
+        }
+        let adjacency = &self.candidates.adjacency;
+        self.is_sampled = true;
+        self.votes.clear();
+        self.votes.extend(adjacency.neighbours(source).iter().map(|&node| (node, 1.0)));
+        for &(owner, nodes) in &self.read {
+            let share = self.votes[&owner] / adjacency.degree(owner) as f32;
+            nodes.iter().for_each(|&node| *self.votes.entry(node).or_default() += share);
+        }
+        let ranked = self.found.drain(..).map(|node| (self.votes[&node], node)).collect();
+        self.found.extend(greatest(ranked, count));
+        self.votes.shrink_to(self.budget);
+    }
+
+    /// Adds what the model suggests to the targets: `wanted` more, if it can.
+    pub fn suggest(&mut self, source: u32, goals: impl Iterator<Item = Goal>, wanted: usize) {
+        let Candidates { suggestions: Some(suggestions), adjacency, .. } = self.candidates else {
+            return;
+        };
+        for goal in goals {
+            suggestions.add(source, &goal.among, wanted, adjacency, &mut self.found);
+        }
+        self.found.sort_unstable();
+        self.found.dedup();
+    }
+
+    /// The targets of the last search.
+    pub fn found(&self) -> &[u32] {
+        &self.found
+    }
+
     /// Lists and marks the source and the nodes around it, breadth first.
     fn explore(&mut self, source: u32, goal: &Goal) {
         let adjacency = &self.candidates.adjacency;
@@ -65,31 +117,38 @@ impl<'a> Search<'a> {
         let budget = self.budget + BUDGET_PER_NEIGHBOUR * adjacency.degree(source);
         let mut expanded = 1;
         for hop in 2..=goal.hops {
-            let lists = self.reached[expanded..].iter().map(|&node| adjacency.neighbours(node));
             let useful = |list| if hop == goal.hops { part_in(list, &goal.targets) } else { list };
             self.lists.clear();
-            self.lists.extend(lists.map(useful).filter(|list| !list.is_empty()));
+            let owners = self.reached[expanded..].iter();
+            let lists = owners.map(|&node| (node, useful(adjacency.neighbours(node))));
+            self.lists.extend(lists.filter(|(_, list)| !list.is_empty()));
             expanded = self.reached.len();
             self.read_lists(source, budget);
         }
     }
 
     fn read_lists(&mut self, source: u32, mut budget: usize) {
-        if self.lists.iter().map(|list| list.len()).sum::<usize>() <= budget {
-            return (0..self.lists.len()).for_each(|at| self.reach(self.lists[at]));
+        if self.lists.iter().map(|(_, list)| list.len()).sum::<usize>() <= budget {
+            return (0..self.lists.len()).for_each(|at| self.read(self.lists[at]));
         }
         self.is_sampled = true;
-        self.lists.sort_by_key(|list| list.len());
+        self.lists.sort_by_key(|(_, list)| list.len());
         for at in 0..self.lists.len() {
-            let list = self.lists[at];
+            let (owner, list) = self.lists[at];
             let count = list.len().min(budget.div_ceil(self.lists.len() - at));
             budget -= count;
             // Each source reads its own stretch of a long list, so that all of it gets read.
             let start = random::mix(u64::from(source) << 32 | at as u64) % list.len() as u64;
             let (wrapped, first) = list.split_at(start as usize);
-            self.reach(&first[..count.min(first.len())]);
-            self.reach(&wrapped[..count.saturating_sub(first.len())]);
+            self.read((owner, &first[..count.min(first.len())]));
+            self.read((owner, &wrapped[..count.saturating_sub(first.len())]));
         }
+    }
+
+    #[inline]
+    fn read(&mut self, stretch: (u32, &'a [u32])) {
+        self.reach(stretch.1);
+        self.read.push(stretch);
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::examples::examples;
 use super::*;
-use crate::{Adjacency, Edges, Error, Graph, Matrix, Relation, Unwatched, random};
+use crate::{Adjacency, Edges, Error, Graph, Interval, Matrix, Relation, Unwatched, random};
 
 /// Gives few distinct scores, so that there are ties.
 struct Arbitrary;
@@ -144,10 +144,91 @@ fn a_stored_model_scores_any_pair_even_without_non_links_or_links() {
     for edges in [vec![], vec![(0, 1), (1, 2)], triangle] {
         let candidates = Candidates::new(&Graph::from_pairs(3, edges), &[0], Rules::default());
         let embedding = Matrix { rows: 3, columns: 2, values: vec![1.0, 0.0, 1.0, 1.0, 0.0, 1.0] };
-        let model = Model::fit(embedding, &candidates, &Options::default(), &Unwatched).unwrap();
+        let model =
+            Model::fit(embedding.clone(), &candidates, &Options::default(), &Unwatched).unwrap();
         let score = model.probability(0, 1);
         assert!(0.0 < score && score < 1.0);
-        let stored = Model::from_bytes(&model.to_bytes()).unwrap();
-        assert_eq!(stored.renumber(&[Some(1), None, Some(0)]).probability(2, 0), score);
+        let stored = Model::from_bytes(&model.to_bytes(), &embedding, &candidates).unwrap();
+        assert_eq!(stored.probability(0, 1), score);
+    }
+}
+
+#[test]
+fn no_unordered_pair_lies_on_both_sides_of_a_split() {
+    for (seed, relations) in (0..).zip(EDGE_TYPES) {
+        let mut graph = typed_graph(seed);
+        for edges in &mut graph.edges {
+            let (sources, targets) = (edges.sources.clone(), edges.targets.clone());
+            let is_mutual = edges.relation.source_type == edges.relation.target_type;
+            edges.sources.extend(if is_mutual { &targets } else { &sources });
+            edges.targets.extend(if is_mutual { &sources } else { &targets });
+            let at = |edge| random::mix(edge) as i64 % 3 + edge as i64 % 12;
+            let times = (0..24).map(at).map(|start| Some(Interval { start, end: start }));
+            edges.times = Some(times.collect());
+        }
+        let task = Task { relations: relations.to_vec(), rules: Rules::default() };
+        let HeldOut { rest, links } = HeldOut::new(&graph, &task, Split::Random, seed).unwrap();
+        let (whole, left) = (Adjacency::new(&graph), Adjacency::new(&rest));
+        assert_eq!(whole.entry_count() - left.entry_count(), 2 * links.len());
+        assert!(links.iter().all(|&(a, b)| whole.contains(a, b) && !left.contains(a, b)));
+
+        let Some(HeldOut { rest, links }) = HeldOut::new(&graph, &task, Split::Time, seed) else {
+            continue;
+        };
+        let starts = |graph: &Graph| -> BTreeSet<i64> {
+            let times = graph.edges.iter().flat_map(|edges| edges.times.iter().flatten().flatten());
+            times.map(|time| time.start).collect()
+        };
+        assert!(starts(&graph).iter().take(starts(&rest).len()).eq(&starts(&rest)));
+        let is_left = |a, b| is_linked(&rest, relations, a, b) || is_linked(&rest, relations, b, a);
+        assert!(links.iter().all(|&(a, b)| !is_left(a, b)));
+    }
+}
+
+#[test]
+fn separation_counts_ties_as_half() {
+    let found = Separation::of(vec![3.0, 1.0], vec![0.0, 1.0, 2.0, 0.0]).unwrap();
+    assert_eq!((found.auc, found.average_precision), (6.5 / 8.0, (1.0 + 2.0 / 4.0) / 2.0));
+    assert_eq!(Separation::of(vec![1.0], vec![]), None);
+}
+
+fn blend(graph: &Graph, relations: &[usize], rules: Rules) -> blend::Blend {
+    let task = &Task { relations: relations.to_vec(), rules };
+    let input = blend::Input { graph, task, features: None, embedding: None };
+    blend::Blend::fit::<Error>(input, None, &Default::default(), &Unwatched).unwrap()
+}
+
+#[test]
+fn a_blend_offers_each_new_pair_once_with_the_score_that_it_has_alone() {
+    for (seed, relations) in (0..).zip(EDGE_TYPES) {
+        for directed in [false, true] {
+            let (graph, rules) = (typed_graph(seed), Rules { directed, repeats: false });
+            let blend = blend(&graph, relations, rules);
+            let links = best(blend.candidates(), &blend, usize::MAX, &Unwatched).unwrap().links;
+            let keys: BTreeSet<_> =
+                links.iter().map(|it| rules.key(it.source, it.target)).collect();
+            assert_eq!(keys.len(), links.len());
+            assert!(
+                all_pairs(&graph, relations, rules)
+                    .iter()
+                    .all(|&(a, b)| keys.contains(&rules.key(a, b)))
+            );
+            for Link { source, target, score } in links {
+                assert!(blend.candidates().is_non_link((source, target), &[]));
+                assert_eq!(
+                    score,
+                    crate::logistic::sigmoid(blend.score_pair(source, target).into())
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_blend_serves_graphs_with_a_single_edge_or_no_non_link() {
+    for edges in [vec![(0, 0)], vec![(0, 1)], vec![(0, 1), (1, 2), (2, 0)]] {
+        let blend = blend(&Graph::from_pairs(3, edges), &[0], Rules::default());
+        assert!(blend.score_pair(0, 2).is_finite());
+        assert_eq!(blend::Model::from_bytes(&blend.model.to_bytes()).unwrap(), blend.model);
     }
 }

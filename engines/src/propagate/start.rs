@@ -2,7 +2,6 @@
 
 use super::Smoother;
 use crate::features::Features;
-use crate::grouped::Grouped;
 use crate::linalg::{leading_eigenvectors, sparse_product};
 use crate::{Adjacency, Error, Matrix, Monitor, Result, SparseMatrix};
 
@@ -110,7 +109,7 @@ fn feature_axes(
     seed: u64,
     monitor: &dyn Monitor,
 ) -> Result<Matrix> {
-    let (smoother, transposed) = (Smoother::new(adjacency, 0.0), transpose(features));
+    let (smoother, transposed) = (Smoother::new(adjacency, 0.0), features.transposed());
     let (energies, axes) = leading_eigenvectors(features.columns, count, 2, seed, |basis| {
         let smoothed = smoother.repeat(sparse_product(features, basis), 2, monitor)?;
         Ok(sparse_product(&transposed, &smoothed))
@@ -133,18 +132,4 @@ fn places(adjacency: &Adjacency, count: usize, seed: u64, monitor: &dyn Monitor)
     let scales: Vec<f32> = powers.iter().map(|&power| eigenvalue(power).max(0.0) as f32).collect();
     places.values.iter_mut().zip(scales.iter().cycle()).for_each(|(value, scale)| *value *= scale);
     Ok(places)
-}
-
-fn transpose(matrix: &SparseMatrix) -> SparseMatrix {
-    let entries = (0..matrix.rows()).flat_map(|row| {
-        let (columns, values) = matrix.row(row);
-        let entries = columns.iter().zip(values);
-        entries.map(move |(&column, &value)| (column as usize, (row as u32, value)))
-    });
-    let by_column = Grouped::new(matrix.columns, entries);
-    let mut transposed = SparseMatrix::new(matrix.rows());
-    for column in 0..matrix.columns {
-        transposed.push_row(by_column.group(column).iter().copied());
-    }
-    transposed
 }

@@ -1,0 +1,133 @@
+//! Vectors averaged over ever wider neighbourhoods, whose cosines see further than paths do.
+
+use std::sync::Arc;
+
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::super::directions::Directions;
+use crate::features::Features;
+use crate::linalg::{
+    CHUNK, axpy, leading_eigenvectors, normalize_rows, sparse_product, vectorized,
+};
+use crate::{Adjacency, Graph, Matrix, Monitor, Result, SparseMatrix, random};
+
+/// The rounds after which random vectors are kept, and those after which attributes are.
+const STRUCTURE_DEPTHS: [usize; 3] = [2, 4, 8];
+const ATTRIBUTE_DEPTHS: [usize; 5] = [0, 1, 2, 4, 8];
+/// Vectors are as wide as this many operations in a round allow.
+const OPERATIONS_PER_ROUND: usize = 1 << 25;
+
+/// The length of the vectors for a graph.
+pub(super) fn width(graph: &Graph) -> usize {
+    let size = graph.node_count() + 2 * graph.edge_count();
+    (OPERATIONS_PER_ROUND / size.max(1)).clamp(32, 128).next_power_of_two()
+}
+
+/// The features of a graph's nodes, which owe nothing to its edges.
+pub(super) struct Attributes {
+    pub sparse: SparseMatrix,
+    /// The same along their leading singular vectors.
+    reduced: Matrix,
+}
+
+impl Attributes {
+    pub fn new(features: Features, width: usize, seed: u64, monitor: &dyn Monitor) -> Result<Self> {
+        let sparse = features.values;
+        let transposed = sparse.transposed();
+        let (_, axes) = leading_eigenvectors(sparse.columns, width, 2, seed, |basis| {
+            monitor.check()?;
+            Ok(sparse_product(&transposed, &sparse_product(&sparse, basis)))
+        })?;
+        let mut reduced = sparse_product(&sparse, &axes);
+        normalize_rows(&mut reduced);
+        Ok(Self { sparse, reduced })
+    }
+}
+
+pub(super) struct Layers {
+    pub structure: Vec<Arc<Directions>>,
+    /// Empty without attributes.
+    pub attributes: Vec<Arc<Directions>>,
+    pub given: Option<Arc<Directions>>,
+}
+
+impl Layers {
+    pub fn new(
+        adjacency: &Adjacency,
+        attributes: Option<&Attributes>,
+        given: Option<&Matrix>,
+        width: usize,
+        seed: u64,
+        monitor: &dyn Monitor,
+    ) -> Result<Self> {
+        let mut start = Matrix::zeros(adjacency.node_count(), width);
+        let rows = start.values.par_chunks_mut(width).enumerate().with_min_len(CHUNK);
+        rows.filter(|&(node, _)| adjacency.degree(node as u32) > 0).for_each(|(node, row)| {
+            let mut generator = random::stream(seed, &[node as u64]);
+            row.fill_with(|| generator.random::<f32>() - 0.5);
+        });
+        let spread = |start, depths| spread(adjacency, start, depths, monitor);
+        Ok(Self {
+            structure: spread(start, &STRUCTURE_DEPTHS[..])?,
+            attributes: match attributes {
+                Some(attributes) => spread(attributes.reduced.clone(), &ATTRIBUTE_DEPTHS[..])?,
+                None => Vec::new(),
+            },
+            given: given.map(|vectors| Arc::new(Directions::new(vectors))),
+        })
+    }
+
+    /// The layer that says the most of a node that has few edges.
+    pub fn main(&self) -> &Arc<Directions> {
+        self.given.as_ref().or(self.attributes.get(1)).unwrap_or(&self.structure[1])
+    }
+
+    /// The pairs of layers whose cosines are signals. The second of a mixed pair is the first
+    /// with its ends exchanged.
+    pub fn comparisons(&self) -> impl Iterator<Item = (&Directions, &Directions)> {
+        let all = self.structure.iter().chain(&self.attributes).chain(&self.given);
+        let mixed = [(0, 1), (1, 0), (0, 3), (3, 0)].into_iter();
+        let mixed = mixed.filter_map(|(a, b)| self.attributes.get(a).zip(self.attributes.get(b)));
+        mixed.chain(all.map(|layer| (layer, layer))).map(|(a, b)| (&**a, &**b))
+    }
+
+    /// How many of the first [comparisons](Self::comparisons) are of two different layers.
+    pub fn mixed(&self) -> usize {
+        if self.attributes.is_empty() { 0 } else { 4 }
+    }
+}
+
+/// The directions after each of these numbers of rounds of averaging.
+fn spread(
+    adjacency: &Adjacency,
+    mut vectors: Matrix,
+    depths: &[usize],
+    monitor: &dyn Monitor,
+) -> Result<Vec<Arc<Directions>>> {
+    let nodes = 0..adjacency.node_count() as u32;
+    let scales: Vec<f32> =
+        nodes.map(|node| (adjacency.degree(node) as f32 + 1.0).sqrt().recip()).collect();
+    let (width, mut next) = (vectors.columns.max(1), Matrix::zeros(vectors.rows, vectors.columns));
+    let (mut layers, mut rounds) = (Vec::new(), 0);
+    for &depth in depths {
+        for _ in std::mem::replace(&mut rounds, depth)..depth {
+            monitor.check()?;
+            next.values.par_chunks_mut(CHUNK * width).enumerate().for_each(|(chunk, rows)| {
+                vectorized!(|simd| {
+                    for (node, row) in (chunk * CHUNK..).zip(rows.chunks_exact_mut(width)) {
+                        row.fill(0.0);
+                        for &other in adjacency.neighbours(node as u32).iter().chain(&[node as u32])
+                        {
+                            let share = scales[node] * scales[other as usize];
+                            axpy(simd, row, share, vectors.row(other as usize));
+                        }
+                    }
+                });
+            });
+            std::mem::swap(&mut vectors, &mut next);
+        }
+        layers.push(Arc::new(Directions::new(&vectors)));
+    }
+    Ok(layers)
+}
