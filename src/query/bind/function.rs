@@ -45,6 +45,11 @@ impl Binder<'_> {
                 _ => self.expr(&arguments[0])?.expr.wrap(Op::Unary(UnaryOp::IsNotNull)),
             };
             Typed { expr, kind: Type::Bool }
+        } else if is(GraphFunction::LinkScore.name()) {
+            takes(3)?;
+            self.refuse_in_definition("a stored result", span)?;
+            let list = typed(Op::List, self.arguments(arguments)?.0, Type::Any, span).expr;
+            typed(Op::Graph(GraphFunction::LinkScore), [list], Type::Float, span)
         } else if let Some(function) = GraphFunction::ALL.into_iter().find(|f| is(f.name())) {
             takes(1)?;
             self.graph_function(function, &arguments[0], span)?
@@ -104,11 +109,13 @@ impl Binder<'_> {
             F::Type | F::StartNode | F::EndNode => matches!(kind, Type::Edge(_)),
             F::Keys | F::Properties => has_properties(kind),
             F::Nodes | F::Relationships => *kind == Type::Path,
+            F::LinkScore => true,
         })?;
         let kind = match function {
             F::Id => Type::Int,
             F::Labels | F::Keys => Type::list_of(Type::String),
             F::Type => Type::String,
+            F::LinkScore => Type::Float,
             F::Properties => Type::Map,
             F::StartNode | F::EndNode => Type::Node(None),
             F::Nodes => Type::list_of(Type::Node(None)),

@@ -143,6 +143,7 @@ impl<'a> Reader<'a> {
             (F::EndNode, Value::Edge(edge)) => self.snapshot.edge_ends(*edge)?.1.into(),
             (F::Nodes, Value::Path(path)) => list(path.nodes.iter().copied()),
             (F::Relationships, Value::Path(path)) => list(path.edges.iter().copied()),
+            (F::LinkScore, Value::List(all)) => self.context.link_score(all, self.snapshot)?,
             _ => return Err(mismatch(function.takes(), subject)),
         })
     }

@@ -103,10 +103,12 @@ pub enum GraphFunction {
     EndNode,
     Nodes,
     Relationships,
+    /// Its three arguments come as one list.
+    LinkScore,
 }
 
 impl GraphFunction {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Id,
         Self::Labels,
         Self::Type,
@@ -116,6 +118,7 @@ impl GraphFunction {
         Self::EndNode,
         Self::Nodes,
         Self::Relationships,
+        Self::LinkScore,
     ];
 
     pub fn name(self) -> &'static str {
@@ -129,6 +132,7 @@ impl GraphFunction {
             Self::EndNode => "endNode",
             Self::Nodes => "nodes",
             Self::Relationships => "relationships",
+            Self::LinkScore => "link_score",
         }
     }
 
@@ -140,6 +144,7 @@ impl GraphFunction {
             Self::Type | Self::StartNode | Self::EndNode => "an edge",
             Self::Keys | Self::Properties => "a node, an edge or a map",
             Self::Nodes | Self::Relationships => "a path",
+            Self::LinkScore => "the name of a link model and two nodes",
         }
     }
 }
