@@ -13,6 +13,11 @@ use crate::error::Result;
 pub(crate) trait Procedure: Send + Sync {
     fn name(&self) -> &str;
 
+    /// The parameters that stand in for the arguments when a lone call has no brackets.
+    fn implicit_arguments(&self) -> &[Arc<str>] {
+        &[]
+    }
+
     /// Checks a call as far as can be done before it runs, and says what it yields.
     ///
     /// `arguments` has `None` for each one that depends on the row. Where a map does so only in

@@ -47,6 +47,12 @@ impl Database {
         Self(Arc::new(Shared::new(store, procedures::built_in(&keeper), keeper)))
     }
 
+    /// Lets `CALL` run a procedure of the application's own, until the database is closed. Do this
+    /// before the handle is cloned or has a session.
+    pub fn register(&mut self, procedure: procedures::CustomProcedure) -> Result<()> {
+        Shared::register(&mut self.0, Arc::new(procedure))
+    }
+
     /// Runs one statement. If it returns, all of its writes are durable; if it fails, none is made.
     pub fn query(&self, text: &str, parameters: Map) -> Result<Rows> {
         Session::managed(self.0.clone()).query(text, &parameters)

@@ -15,7 +15,7 @@ pub enum ErrorKind {
     Syntax,
     /// The statement is well formed but asks for something meaningless.
     Semantic,
-    /// A table, subgraph, result, function or procedure does not exist, or exists already.
+    /// A table, subgraph, result or procedure does not exist, or exists already.
     Name,
     /// A parameter was not given.
     ParameterMissing,

@@ -27,6 +27,7 @@ pub use context::{CancelHandle, Observer};
 pub use convert::FromValue;
 pub use database::{Database, Transaction};
 pub use error::{Error, ErrorKind, Result};
+pub use procedures::CustomProcedure;
 pub use query::WriteCounts;
 pub use rows::{ColumnIndex, Edge, Elements, Node, Row, Rows};
 pub use session::Session;

@@ -6,6 +6,7 @@ mod arguments;
 mod catalog;
 mod clustering;
 mod communities;
+mod custom;
 mod embed;
 mod evaluate;
 mod evaluate_embedding;
@@ -18,6 +19,7 @@ mod walks;
 use std::sync::Arc;
 
 use self::analysis::{Analysis, Installed};
+pub use self::custom::CustomProcedure;
 pub(crate) use self::links::link_score;
 pub(crate) use self::storing::revive;
 use crate::call::Procedure;

@@ -34,6 +34,17 @@ impl Shared {
     pub fn new(store: Store, procedures: Vec<Arc<dyn Procedure>>, keeper: Arc<Keeper>) -> Self {
         Self { store, keeper, procedures, plans: PlanCache::default(), cache: Arc::default() }
     }
+
+    pub fn register(shared: &mut Arc<Self>, procedure: Arc<dyn Procedure>) -> Result<()> {
+        let in_use = || misplaced("register procedures before the database is cloned or in use");
+        let procedures = &mut Arc::get_mut(shared).ok_or_else(in_use)?.procedures;
+        if procedures.iter().any(|known| known.name().eq_ignore_ascii_case(procedure.name())) {
+            let message = format!("the procedure `{}` exists already", procedure.name());
+            return Err(Error::new(ErrorKind::Name, message));
+        }
+        procedures.push(procedure);
+        Ok(())
+    }
 }
 
 /// A sequence of statements, as a script or a prompt gives them. Dropping it rolls back an open

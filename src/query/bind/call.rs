@@ -23,7 +23,15 @@ impl Binder<'_> {
         builder: &mut Builder,
     ) -> Result<Vec<Variable>> {
         let procedure = self.procedure(&call.procedure)?;
-        let arguments = call.arguments.iter().flatten().map(|argument| self.argument(argument));
+        let parameter = |name: &Arc<str>| ast::Expr {
+            kind: ExprKind::Parameter(name.to_string()),
+            span: call.procedure.span,
+        };
+        let is_alone = before.is_empty() && is_last;
+        let implicit = procedure.implicit_arguments().iter().filter(|_| is_alone);
+        let implicit: Vec<_> = implicit.map(parameter).collect();
+        let arguments = call.arguments.as_ref().unwrap_or(&implicit);
+        let arguments = arguments.iter().map(|argument| self.argument(argument));
         let arguments: Vec<_> = arguments.collect::<Result<_>>()?;
         let known: Vec<_> =
             arguments.iter().map(|a| self.known_argument(a)).collect::<Result<_>>()?;
