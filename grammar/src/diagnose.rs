@@ -77,7 +77,7 @@ fn describe(rule: Rule) -> Option<&'static str> {
         Rule::assignment | Rule::target => "a property or a label",
         Rule::path => "a pattern",
         Rule::edge => "an edge",
-        Rule::labels => "a label",
+        Rule::labels | Rule::any_label => "a label",
         Rule::types => "an edge type",
         Rule::properties => "properties",
         Rule::selector => "a property",

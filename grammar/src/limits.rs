@@ -10,7 +10,7 @@ pub const MAX_STATEMENT_BYTES: usize = 16 << 20;
 /// `a + b + c` is a level, except for `AND`, `OR` and `XOR`.
 pub const MAX_DEPTH: usize = 100;
 
-/// The most clauses in a statement.
+/// The most clauses in a statement. A run of `CREATE` clauses counts as one.
 pub const MAX_CLAUSES: usize = 1000;
 
 pub(crate) fn past_limit(span: Span, message: String, hint: &str) -> SyntaxError {

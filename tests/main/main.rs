@@ -4,6 +4,7 @@ mod docs;
 mod files;
 mod patterns;
 mod real_data;
+mod robustness;
 mod scripts;
 mod shell;
 mod support;

@@ -60,6 +60,8 @@ pub enum ClauseKind {
         /// Nodes, edges or paths.
         targets: Vec<Expr>,
     },
+    /// `FOREACH (variable IN list | clause...)`, whose clauses all write.
+    Foreach(Name, Expr, Vec<Clause>),
     /// `CALL procedure(...)`. A standalone call is a query of this clause alone.
     Call(Box<Call>),
     /// `CALL [(imports)] { query }`

@@ -34,6 +34,8 @@ pub struct NodePattern {
     pub variable: Option<Name>,
     /// The node has all of these.
     pub labels: Vec<Name>,
+    /// `:A|B`: unless there are none, the node has at least one of these.
+    pub any_label: Vec<Name>,
     /// A map literal or a parameter.
     pub properties: Option<Expr>,
     /// The `WHERE` inside the parentheses.

@@ -34,11 +34,40 @@ impl Builder {
     }
 
     fn branch(&self, node: &Node) -> Result<Branch> {
-        Ok(Branch {
-            subgraph: node.names().pop(),
-            clauses: node.each(Rule::clause, |clause| self.clause(&clause.first()?))?,
-            span: node.span(),
-        })
+        Ok(Branch { subgraph: node.names().pop(), clauses: self.clauses(node)?, span: node.span() })
+    }
+
+    /// A run of `CREATE` clauses becomes one, so that a dump of any length is within the limit.
+    fn clauses(&self, parent: &Node) -> Result<Vec<Clause>> {
+        let mut clauses: Vec<Clause> = Vec::new();
+        for clause in parent.all(Rule::clause) {
+            let node = clause.first()?;
+            match clauses.last_mut() {
+                Some(Clause { kind: ClauseKind::Create(paths), span })
+                    if node.rule() == Rule::create && !searches_graph(&node) =>
+                {
+                    paths.extend(self.paths(&node)?);
+                    span.end = node.span().end;
+                }
+                _ => clauses.push(self.clause(&node)?),
+            }
+        }
+        Ok(clauses)
+    }
+
+    fn foreach(&self, node: &Node) -> Result<ClauseKind> {
+        use Rule::{create, delete, foreach, merge, remove, set};
+        let writes = |clause: &Node| {
+            [create, merge, set, remove, delete, foreach].into_iter().any(|rule| clause.has(rule))
+        };
+        if let Some(other) = node.all(Rule::clause).find(|clause| !writes(clause)) {
+            let error = other.error("`FOREACH` takes only clauses that write");
+            return Err(error.with_hint("use UNWIND, inside CALL (*) { ... } to keep the rows"));
+        }
+        // It runs as one subquery inside another.
+        let (clauses, shape) = self.descend(node, 2, || self.measure(|| self.clauses(node)))?;
+        self.adopt(shape.raised(node.span())?);
+        Ok(ClauseKind::Foreach(node.variable(0)?, self.inner(node, 0)?, clauses))
     }
 
     fn clause(&self, node: &Node) -> Result<Clause> {
@@ -60,6 +89,7 @@ impl Builder {
                 detach: node.has(Rule::DETACH),
                 targets: self.expressions(node)?,
             },
+            Rule::foreach => self.foreach(node)?,
             Rule::call => self.call(node)?,
             Rule::call_subquery => {
                 ClauseKind::Subquery(imports(node), Box::new(self.query(&node.get(Rule::query)?)?))
@@ -181,6 +211,14 @@ impl Builder {
             })?,
         })))
     }
+}
+
+/// Whether an expression in a clause holds a pattern, which sees what earlier clauses wrote.
+fn searches_graph(clause: &Node) -> bool {
+    let is_search =
+        |part: Node| matches!(part.rule(), Rule::chain | Rule::shortest | Rule::subquery);
+    let parts = clause.0.clone().into_inner().flatten().map(Node);
+    parts.filter(|part| part.rule() == Rule::atom).any(|atom| atom.children().any(is_search))
 }
 
 fn imports(call: &Node) -> Imports {

@@ -36,6 +36,7 @@ impl Builder {
         Ok(NodePattern {
             variable: node.optional_variable(0),
             labels: node.find(Rule::labels).map(|labels| labels.names()).unwrap_or_default(),
+            any_label: node.find(Rule::any_label).map(|labels| labels.names()).unwrap_or_default(),
             properties: node.maybe(Rule::properties, |properties| self.simple(properties))?,
             filter: self.optional(node, Rule::filter)?,
             span: node.span(),

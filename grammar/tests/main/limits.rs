@@ -54,6 +54,7 @@ fn long_flat_statements_parse() {
     assert!(parse(&format!("RETURN [{}0]", "{a: 'b'}, ".repeat(50_000))).is_ok());
     assert!(parse(&format!("RETURN {}true", "NOT a = 1 OR ".repeat(20_000))).is_ok());
     assert!(parse(&"WITH 1 AS a ".repeat(MAX_CLAUSES)).is_ok());
+    assert!(parse(&"CREATE (:A {x: 1}) ".repeat(5 * MAX_CLAUSES)).is_ok());
 }
 
 #[test]

@@ -308,7 +308,7 @@ impl Binder<'_> {
         })
     }
 
-    fn items(&mut self, list: &ast::Expr) -> Result<Typed> {
+    pub(super) fn items(&mut self, list: &ast::Expr) -> Result<Typed> {
         self.expr(list)?.require("a list", |kind| matches!(kind, Type::List(_)))
     }
 

@@ -1,15 +1,15 @@
 //! Binds calls of functions and aggregates.
 
-use std::cell::Cell;
+use std::sync::Arc;
 
 use ballroom_grammar::Span;
-use ballroom_grammar::ast::{self, ExprKind, UnaryOp};
-use jiff::Timestamp;
+use ballroom_grammar::ast::{self, BinaryOp, ExprKind, UnaryOp};
+use ballroom_storage::Value;
 
-use super::expression::{constants, has_properties, typed};
+use super::expression::{has_properties, typed};
 use super::scope::{Type, Typed};
 use super::{Binder, syntax};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::query::functions::{Aggregate, Function, Types};
 use crate::query::plan::{AggregateFunction, Expr, GraphFunction, Op};
 
@@ -38,6 +38,9 @@ impl Binder<'_> {
         let bound = if is("coalesce") {
             let (args, kinds) = self.arguments(arguments)?;
             typed(Op::Coalesce, args, Type::common(kinds), span)
+        } else if is("nullIf") {
+            takes(2)?;
+            self.null_if(&arguments[0], &arguments[1], span)?
         } else if is("exists") {
             takes(1)?;
             let expr = match &arguments[0].kind {
@@ -54,13 +57,23 @@ impl Binder<'_> {
             takes(1)?;
             self.graph_function(function, &arguments[0], span)?
         } else if let Some(function) = Function::find(&name.text) {
-            self.scalar(function, arguments, span)?
+            self.scalar(function, arguments, span).map_err(|error| {
+                let is_own = |at| at == span || arguments.iter().any(|it| it.span == at);
+                let is_misused = error.hint().is_none() && error.span().is_some_and(is_own);
+                match equivalent(&name.text).filter(|_| is_misused) {
+                    Some(hint) => error.with_hint(hint),
+                    None => error,
+                }
+            })?
         } else {
             let known = (Function::names().chain(Aggregate::names()))
                 .chain(GraphFunction::ALL.map(GraphFunction::name))
-                .chain(["count", "coalesce", "exists"]);
-            let error = Error::new(ErrorKind::Name, format!("there is no function `{name}`"));
-            return Err(error.at(name.span).suggesting(&name.text, known));
+                .chain(["count", "coalesce", "nullIf", "exists"]);
+            let error = syntax(format!("there is no function `{name}`"), name.span);
+            return Err(match equivalent(&name.text) {
+                Some(hint) => error.with_hint(hint),
+                None => error.suggesting(&name.text, known),
+            });
         };
         if distinct {
             return Err(syntax(
@@ -69,6 +82,14 @@ impl Binder<'_> {
             ));
         }
         Ok(bound)
+    }
+
+    fn null_if(&mut self, value: &ast::Expr, other: &ast::Expr, span: Span) -> Result<Typed> {
+        let (value, other, slot) = (self.expr(value)?, self.expr(other)?, self.slots.add(None));
+        let kept = Typed { expr: Expr::slot(slot, span), kind: value.kind.clone() };
+        let is_equal = self.compare(BinaryOp::Equal, kept.clone(), other)?;
+        let choice = [is_equal, Expr::constant(Value::Null, span), kept.expr];
+        Ok(typed(Op::Let(slot), [value.expr, Expr::new(Op::Case, choice, span)], value.kind, span))
     }
 
     fn arguments(&mut self, arguments: &[ast::Expr]) -> Result<(Vec<Expr>, Vec<Type>)> {
@@ -104,7 +125,7 @@ impl Binder<'_> {
     ) -> Result<Typed> {
         use GraphFunction as F;
         let argument = self.expr(argument)?.require(function.takes(), |kind| match function {
-            F::Id => matches!(kind, Type::Node(_) | Type::Edge(_)),
+            F::Id | F::ElementId => matches!(kind, Type::Node(_) | Type::Edge(_)),
             F::Labels => matches!(kind, Type::Node(_)),
             F::Type | F::StartNode | F::EndNode => matches!(kind, Type::Edge(_)),
             F::Keys | F::Properties => has_properties(kind),
@@ -114,8 +135,8 @@ impl Binder<'_> {
         let kind = match function {
             F::Id => Type::Int,
             F::Labels | F::Keys => Type::list_of(Type::String),
-            F::Type => Type::String,
             F::LinkScore => Type::Float,
+            F::Type | F::ElementId => Type::String,
             F::Properties => Type::Map,
             F::StartNode | F::EndNode => Type::Node(None),
             F::Nodes => Type::list_of(Type::Node(None)),
@@ -135,21 +156,44 @@ impl Binder<'_> {
             Ok(self.expr(argument)?.require(&expected.to_string(), fits)?.expr)
         });
         let args: Vec<_> = args.collect::<Result<_>>()?;
-        if self.is_definition && reads_clock(function, &args) {
+        if function.has_clock() && args.first().is_some_and(is_only_a_zone) {
             self.refuse_in_definition("the clock", span)?;
         }
+        let function = if self.is_definition { function.without_clock() } else { function };
         Ok(typed(Op::Function(function), args, type_of(function.result()), span))
     }
 }
 
-/// Whether these constants make a function read the clock, as `datetime({timezone: 'UTC'})` does.
-fn reads_clock(function: Function, args: &[Expr]) -> bool {
-    let was_read = Cell::new(false);
-    let now = || {
-        was_read.set(true);
-        Timestamp::UNIX_EPOCH
-    };
-    constants(args).is_some_and(|values| function.call(&values, &now).is_ok() && was_read.get())
+/// Whether this is a map such as `{timezone: 'UTC'}`.
+fn is_only_a_zone(map: &Expr) -> bool {
+    let is_zone = |key: &Arc<str>| key.eq_ignore_ascii_case("timezone");
+    match &map.op {
+        Op::Map(keys) => keys.iter().all(is_zone),
+        Op::Constant(Value::Map(map)) => map.keys().all(is_zone),
+        _ => false,
+    }
+}
+
+/// What to write for a function that Kuzu or SQL has, or has in another sense.
+fn equivalent(name: &str) -> Option<&'static str> {
+    Some(match &*name.to_ascii_lowercase() {
+        "label" => "use labels(node)[0] or type(edge)",
+        "rels" => "use relationships(path)",
+        "length" | "len" => "size() measures a list or a string, and length() a path",
+        "timestamp" | "to_timestamp" | "current_timestamp" | "now" => "use datetime(...)",
+        "current_date" => "use date()",
+        "interval" => "use duration(...)",
+        "date_part" => "read a property of the date, as in d.year",
+        "date_trunc" => "use date.truncate(unit, d)",
+        "cast" => "use toInteger(), toFloat(), toString(), toBoolean() or date()",
+        "concat" | "list_concat" | "list_append" => "use +",
+        "list_contains" => "use IN",
+        "regexp_matches" | "regexp_full_match" => "use =~",
+        "pow" | "power" => "use ^",
+        "ifnull" => "use coalesce()",
+        "array_cosine_similarity" => "use cosine()",
+        _ => return None,
+    })
 }
 
 fn type_of(types: Types) -> Type {

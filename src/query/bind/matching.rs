@@ -3,17 +3,20 @@
 //! Everything that limits a match becomes a predicate: property maps, `WHERE`, the time clause,
 //! the subgraph, and the rule that one edge never fills two places.
 
+use std::sync::Arc;
+
 use ballroom_grammar::Span;
-use ballroom_grammar::ast::{self, BinaryOp, ExprKind, Quantifier, TimeClauseKind};
+use ballroom_grammar::ast::{self, BinaryOp, ExprKind, TimeClauseKind};
 use ballroom_storage::{ColumnType, Value};
 
 use super::names::Sort;
 use super::scope::{Type, Typed};
+use super::shortest::{filter_walks_early, refuse_filters_on_shortest};
 use super::{Binder, syntax, texts};
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::plan::{
-    self, Builder, Expr, GraphFunction, Hop, Op, Optional, Pattern, PatternEdge, PatternNode,
-    Repeat, Slot, Slots, Step, StepKind,
+    self, Builder, Expr, Hop, Op, Optional, Pattern, PatternEdge, PatternNode, Repeat, Slot, Step,
+    StepKind,
 };
 
 /// The most nodes and edges in one `MATCH`. Each is a level of recursion when it runs.
@@ -111,6 +114,7 @@ impl Binder<'_> {
             let node = &pattern.nodes[position];
             let kind = Type::Node(Some(node.tables.clone()));
             let element = Typed { expr: Expr::slot(node.slot, written.span), kind };
+            pattern.predicates.extend(has_any_label(&element.expr, &texts(&written.any_label)));
             let found = self.conditions(element, &written.properties, &written.filter)?;
             pattern.predicates.extend(found);
         }
@@ -190,7 +194,8 @@ impl Binder<'_> {
             return Err(Error::new(ErrorKind::Limit, message).at(node.span));
         }
         let (name, labels) = (node.variable.as_ref(), texts(&node.labels));
-        self.names.read(Sort::Label, &labels);
+        let any_label = texts(&node.any_label);
+        self.names.read(Sort::Label, labels.iter().chain(&any_label));
         let existing = self.existing(name, "a node", |kind| matches!(kind, Type::Node(_)))?;
         let is_bound = existing.is_some();
         let (slot, kind) = match existing {
@@ -201,9 +206,13 @@ impl Binder<'_> {
             pattern.nodes[position].labels.extend(labels);
             return Ok(position);
         }
+        let catalog = self.snapshot.catalog();
+        let choice: Option<Vec<_>> =
+            any_label.iter().map(|label| Some(catalog.node_table(label)?.id)).collect();
         let tables = match kind {
             Type::Node(Some(tables)) => tables,
-            _ => self.snapshot.catalog().node_tables().iter().map(|table| table.id).collect(),
+            _ => (choice.filter(|tables| !tables.is_empty()))
+                .unwrap_or_else(|| catalog.node_tables().iter().map(|table| table.id).collect()),
         };
         pattern.nodes.push(PatternNode { slot, is_bound, labels, tables, span: node.span });
         Ok(pattern.nodes.len() - 1)
@@ -333,55 +342,13 @@ impl Binder<'_> {
     }
 }
 
-/// Moves `all(e IN edges WHERE ...)` into the walk that gives those edges, so that it prunes the
-/// search and a shortest path is the shortest that satisfies it.
-fn filter_walks_early(pattern: &mut Pattern) {
-    let introduced = pattern.introduced();
-    let Pattern { edges, paths, predicates, .. } = pattern;
-    predicates.retain(|predicate| {
-        let (Op::Quantified(Quantifier::All, item), [list, test]) =
-            (&predicate.op, &predicate.args[..])
-        else {
-            return true;
-        };
-        let walked = match &list.op {
-            Op::Graph(GraphFunction::Relationships) => (paths.iter())
-                .find(|(slot, path)| list.args[0].as_slot() == Some(*slot) && path.args.len() == 3)
-                .and_then(|(_, path)| path.args[1].as_slot()),
-            _ => list.as_slot(),
-        };
-        let edge = edges.iter_mut().find(|edge| Some(edge.hop.edge) == walked);
-        let is_local =
-            test.is_deterministic() && !test.inputs().iter().any(|s| introduced.contains(s));
-        let Some(repeat) = edge.and_then(|edge| edge.repeat.as_mut()).filter(|_| is_local) else {
-            return true;
-        };
-        let args = [Expr::slot(repeat.each, list.span), test.clone()];
-        repeat.filters.push(Expr::new(Op::Let(*item), args, predicate.span));
-        false
-    });
-}
-
-/// Such a filter asks for the shortest path that passes it. Testing the shortest of all instead
-/// would silently lose rows.
-fn refuse_filters_on_shortest(pattern: &Pattern, written: &[Expr]) -> Result<()> {
-    let is_shortest =
-        |edge: &&PatternEdge| edge.repeat.as_ref().is_some_and(|r| r.shortest.is_some());
-    let mut results: Slots =
-        pattern.edges.iter().filter(is_shortest).map(|edge| edge.hop.edge).collect();
-    for (slot, path) in &pattern.paths {
-        if !path.inputs().is_disjoint(&results) {
-            results.insert(*slot);
-        }
+/// A balanced tree of `OR`s, or nothing if there are no labels.
+fn has_any_label(node: &Expr, labels: &[Arc<str>]) -> Option<Expr> {
+    if labels.len() <= 1 {
+        return Some(node.clone().wrap(Op::HasLabels(vec![labels.first()?.clone()])));
     }
-    let Some(filter) = written.iter().find(|filter| !filter.inputs().is_disjoint(&results)) else {
-        return Ok(());
-    };
-    let message = "a shortest path cannot be searched for under this condition";
-    Err(Error::new(ErrorKind::Semantic, message).at(filter.span).with_hint(
-        "limit its edges with all(e IN relationships(p) WHERE ...), \
-         or filter it afterwards with WITH ... WHERE",
-    ))
+    let (left, right) = labels.split_at(labels.len() / 2);
+    Some(Expr::binary(BinaryOp::Or, has_any_label(node, left)?, has_any_label(node, right)?))
 }
 
 fn require_distinct_edges(pattern: &mut Pattern) {

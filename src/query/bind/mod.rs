@@ -7,6 +7,7 @@ mod matching;
 mod names;
 mod projection;
 mod scope;
+mod shortest;
 mod subgraph;
 mod subquery;
 mod update;
@@ -200,6 +201,7 @@ impl<'a> Binder<'a> {
             ClauseKind::Delete { detach, targets } => {
                 StageKind::Update(self.delete(targets, *detach)?)
             }
+            ClauseKind::Foreach(name, list, clauses) => self.foreach(name, list, clauses)?,
             ClauseKind::Match(matching) => return self.matching(matching, builder).map(|()| false),
             ClauseKind::With(projection) => return self.with(projection, builder).map(|()| false),
             ClauseKind::Unwind(list, name) => {

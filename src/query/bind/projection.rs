@@ -57,7 +57,7 @@ impl Binder<'_> {
             return Err(syntax("RETURN * needs a variable to return, and there is none", star));
         }
         self.projection(projection, builder)?;
-        Ok(self.scope.variables.clone())
+        Ok(self.scope.variables.to_vec())
     }
 
     fn projection(&mut self, projection: &ast::Projection, builder: &mut Builder) -> Result<()> {
@@ -106,7 +106,7 @@ impl Binder<'_> {
     fn columns<'p>(&mut self, projection: &'p ast::Projection) -> Result<Vec<Item<'p>>> {
         let mut items = Vec::new();
         if let Some(star) = projection.star {
-            let mut variables = self.scope.variables.clone();
+            let mut variables = self.scope.variables.to_vec();
             variables.sort_by(|a, b| a.name.cmp(&b.name));
             items.extend(variables.into_iter().map(|variable| Item {
                 expr: variable.read(star).expr,

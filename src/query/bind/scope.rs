@@ -1,10 +1,13 @@
 //! The variables that a clause can see, and what is known of their values.
 
 use std::fmt;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use ballroom_grammar::Span;
 use ballroom_storage::{EdgeSet, NodeTableId, Value};
+use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::syntax;
 use crate::error::Result;
@@ -114,17 +117,70 @@ impl Variable {
     }
 }
 
+/// Variables in the order of their declaration. A dump can name a great many, so they are indexed.
+#[derive(Clone, Default)]
+pub struct Variables {
+    list: Vec<Variable>,
+    positions: HashMap<String, SmallVec<[usize; 1]>>,
+}
+
+impl Variables {
+    /// A later one hides an earlier one of the same name.
+    fn named(&self, name: &str) -> Option<&Variable> {
+        Some(&self.list[*self.positions.get(name)?.last()?])
+    }
+
+    pub fn push(&mut self, variable: Variable) {
+        self.positions.entry(variable.name.clone()).or_default().push(self.list.len());
+        self.list.push(variable);
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        for variable in self.list.drain(len..) {
+            self.positions.entry(variable.name).or_default().pop();
+        }
+    }
+}
+
+impl Deref for Variables {
+    type Target = [Variable];
+
+    fn deref(&self) -> &[Variable] {
+        &self.list
+    }
+}
+
+/// For their slots and types: their names must stay.
+impl DerefMut for Variables {
+    fn deref_mut(&mut self) -> &mut [Variable] {
+        &mut self.list
+    }
+}
+
+impl Extend<Variable> for Variables {
+    fn extend<I: IntoIterator<Item = Variable>>(&mut self, variables: I) {
+        variables.into_iter().for_each(|variable| self.push(variable));
+    }
+}
+
+impl FromIterator<Variable> for Variables {
+    fn from_iter<I: IntoIterator<Item = Variable>>(variables: I) -> Self {
+        let mut all = Self::default();
+        all.extend(variables);
+        all
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Scope {
-    /// A later one hides an earlier one of the same name.
-    pub variables: Vec<Variable>,
+    pub variables: Variables,
     /// Those of the query around a subquery, which no `WITH` drops.
     pub outer: Vec<Variable>,
 }
 
 impl Scope {
     pub fn get(&self, name: &str) -> Option<&Variable> {
-        self.all().rev().find(|variable| variable.name == name)
+        self.variables.named(name).or_else(|| self.outer.iter().rfind(|outer| outer.name == name))
     }
 
     pub fn resolve(&self, name: &str, span: Span) -> Result<&Variable> {
@@ -134,12 +190,12 @@ impl Scope {
         })
     }
 
-    pub fn all(&self) -> impl DoubleEndedIterator<Item = &Variable> {
-        self.outer.iter().chain(&self.variables)
+    pub fn all(&self) -> impl Iterator<Item = &Variable> {
+        self.outer.iter().chain(self.variables.iter())
     }
 
     /// The scope of a subquery that sees everything in this one.
     pub fn nested(&self) -> Self {
-        Self { variables: Vec::new(), outer: self.all().cloned().collect() }
+        Self { variables: Variables::default(), outer: self.all().cloned().collect() }
     }
 }

@@ -94,7 +94,7 @@ impl Binder<'_> {
         let mut parts = Parts::default();
         for path in paths {
             let pattern = self.pattern(slice::from_ref(path), None)?;
-            self.scope.variables.clear();
+            self.scope.variables.truncate(0);
             parts.time_types.extend(self.time_types(&pattern));
             parts.tests.push(MemberTest::of(&pattern));
             let (elements, mut builder) = (pattern.introduced(), Builder::default());
@@ -109,13 +109,13 @@ impl Binder<'_> {
 fn split(paths: &[ast::PathPattern]) -> Result<Vec<ast::PathPattern>> {
     let mut named: Vec<ast::NodePattern> = Vec::new();
     let mut described = |node: &ast::NodePattern| -> Result<ast::NodePattern> {
-        let ast::NodePattern { variable, labels, properties, filter, span } = node;
+        let ast::NodePattern { variable, labels, any_label, properties, filter, span } = node;
         let Some(first) = named.iter().find(|first| first.variable == *variable) else {
             named.extend(variable.as_ref().map(|_| node.clone()));
             return Ok(node.clone());
         };
         let is_same = labels.is_empty() || *labels == first.labels;
-        if !is_same || properties.is_some() || filter.is_some() {
+        if !is_same || !any_label.is_empty() || properties.is_some() || filter.is_some() {
             let error = syntax("this variable already stands for another node pattern", *span);
             return Err(
                 error.with_hint("write it bare to repeat that pattern, or give it a new name")

@@ -9,7 +9,7 @@ use super::expression::typed;
 use super::scope::{Scope, Type, Typed, Variable};
 use super::{Binder, slots_of, syntax};
 use crate::error::Result;
-use crate::query::plan::{Builder, Expr, Op, Page, Shared, Slot, StageKind};
+use crate::query::plan::{Builder, Expr, Op, Page, Shared, Slot, StageKind, StepKind};
 
 impl Binder<'_> {
     /// `EXISTS { ... }`, `COUNT { ... }` or `COLLECT { ... }`.
@@ -123,6 +123,28 @@ impl Binder<'_> {
         Ok(typed(Op::Subquery(kind, Shared(Arc::new(plan))), inputs, result, span))
     }
 
+    /// Every clause is done with one item before the next item starts.
+    pub(super) fn foreach(
+        &mut self,
+        name: &ast::Name,
+        list: &ast::Expr,
+        clauses: &[ast::Clause],
+    ) -> Result<StageKind> {
+        let for_each_row = |body: Builder| StageKind::Apply {
+            branches: vec![body.finish(Vec::new()).0],
+            outputs: Vec::new(),
+        };
+        let (list, variables) = (self.items(list)?, self.scope.variables.len());
+        let (mut each_item, mut body) = (Builder::default(), Builder::default());
+        each_item.step(StepKind::Unwind(list.expr, self.shadow(name, list.kind.item())));
+        for clause in clauses {
+            self.plain_clause(clause, &mut body)?;
+        }
+        self.scope.variables.truncate(variables);
+        each_item.stage(for_each_row(body));
+        Ok(for_each_row(each_item))
+    }
+
     /// Binds `CALL { ... }`, and says whether it returns anything.
     pub(super) fn call_subquery(
         &mut self,
@@ -137,10 +159,10 @@ impl Binder<'_> {
             Imports::Named(names) => {
                 let named =
                     names.iter().map(|name| self.scope.resolve(&name.text, name.span).cloned());
-                Scope { variables: Vec::new(), outer: named.collect::<Result<_>>()? }
+                Scope { outer: named.collect::<Result<_>>()?, ..Scope::default() }
             }
             Imports::ByWith if query.branches.iter().any(starts_with) => {
-                Scope { variables: self.scope.all().cloned().collect(), outer: Vec::new() }
+                Scope { variables: self.scope.all().cloned().collect(), ..Scope::default() }
             }
             Imports::ByWith => Scope::default(),
         };

@@ -38,7 +38,7 @@ impl Binder<'_> {
         let (path, parts) = pattern.paths[0].clone();
         let chosen: Vec<_> = parts.args.iter().filter_map(Expr::as_slot).chain([path]).collect();
         if merge.path.variable.is_none() {
-            self.scope.variables.pop();
+            self.scope.variables.truncate(self.scope.variables.len() - 1);
             pattern.paths.clear();
         }
         let steps = self.join(pattern)?.into_iter().map(Step::from).collect();
@@ -111,6 +111,9 @@ impl Binder<'_> {
         is_alone: bool,
         items: &mut Vec<Update>,
     ) -> Result<Slot> {
+        if !node.any_label.is_empty() {
+            return Err(syntax("a new node cannot have a choice of labels: write :A:B", node.span));
+        }
         let name = node.variable.as_ref();
         let is_bare = node.labels.is_empty() && node.properties.is_none() && node.filter.is_none();
         if is_bare

@@ -130,6 +130,8 @@ impl<'a> Reader<'a> {
             (_, Value::Null) => Value::Null,
             (F::Id, Value::Node(node)) => id(node.table.0, node.row),
             (F::Id, Value::Edge(edge)) => id(edge.set.0, edge.row),
+            (F::ElementId, Value::Node(node)) => format!("n:{}:{}", node.table.0, node.row).into(),
+            (F::ElementId, Value::Edge(edge)) => format!("e:{}:{}", edge.set.0, edge.row).into(),
             (F::Labels, Value::Node(node)) => {
                 self.live_records(Owner::Table(node.table), &[node.row])?;
                 list(self.snapshot.nodes(node.table)?.labels(node.row))

@@ -3,6 +3,7 @@
 //! Each family declares its functions in a table beside their code. [`Function::call`] handles
 //! what they all share, so a body sees no null and no argument of an undeclared type.
 
+use std::cell::Cell;
 use std::fmt;
 use std::ops::Index;
 
@@ -98,11 +99,17 @@ impl Index<usize> for Arguments<'_> {
 
 /// A scalar function.
 #[derive(Clone, Copy)]
-pub struct Function(&'static Definition);
+pub struct Function(&'static Definition, Clock);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Clock {
+    Allowed,
+    Refused,
+}
 
 impl Function {
     fn all() -> impl Iterator<Item = Self> {
-        FAMILIES.into_iter().flatten().map(Self)
+        FAMILIES.into_iter().flatten().map(|definition| Self(definition, Clock::Allowed))
     }
 
     /// The function of that name, in any case.
@@ -142,9 +149,19 @@ impl Function {
     /// Whether the same arguments always give the same value.
     ///
     /// One case shows only in the value: `datetime({timezone: ...})` and its kin tell the time. So
-    /// whoever keeps a result must also see that [`Self::call`] left the clock alone.
+    /// whoever keeps a result must also use [`Self::without_clock`].
     pub fn is_deterministic(self, argument_count: usize) -> bool {
         argument_count >= self.0.deterministic_from
+    }
+
+    /// Whether a map of only a time zone makes it tell the time.
+    pub fn has_clock(self) -> bool {
+        self.0.deterministic_from == 1
+    }
+
+    /// The same function, for a subgraph's definition: a call that reads the clock fails.
+    pub fn without_clock(self) -> Self {
+        Self(self.0, Clock::Refused)
     }
 
     /// The result, which is null if any argument is. `now` reads the statement's clock.
@@ -165,7 +182,17 @@ impl Function {
                 });
             }
         }
-        (self.0.body)(&Arguments { values, now })
+        if self.1 == Clock::Allowed {
+            return (self.0.body)(&Arguments { values, now });
+        }
+        let was_read = Cell::new(false);
+        let now = &|| {
+            was_read.set(true);
+            now()
+        };
+        let result = (self.0.body)(&Arguments { values, now })?;
+        let message = "a subgraph's definition cannot use the clock";
+        if was_read.get() { Err(Error::new(ErrorKind::Semantic, message)) } else { Ok(result) }
     }
 }
 

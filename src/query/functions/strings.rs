@@ -36,7 +36,15 @@ pub const FUNCTIONS: &[Definition] = &[
     define("substring", &[T::STRING, T::INT, T::INT], T::STRING, substring).last_optional(),
     define("replace", &[T::STRING; 3], T::STRING, replace),
     define("split", &[T::STRING; 2], T::LIST, split),
+    define("randomUUID", &[], T::STRING, |_| Ok(random_uuid().into())).volatile(),
 ];
+
+/// Version 4: random but for six bits.
+fn random_uuid() -> String {
+    let bits = rand::random::<u128>() & !(0xf << 76 | 0x3 << 62) | 0x4 << 76 | 0x2 << 62;
+    let hex = format!("{bits:032x}");
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
+}
 
 fn count(arguments: &Arguments, position: usize, what: &str) -> Result<usize> {
     let count = arguments.int(position);
@@ -92,7 +100,9 @@ pub fn matches(text: &str, pattern: &str) -> Result<bool> {
 
 fn compile(pattern: &str) -> Result<Regex> {
     // Alone first, since `a)|(b` is sound only inside the anchors.
-    Regex::new(pattern).and_then(|_| Regex::new(&format!(r"\A(?:{pattern})\z"))).map_err(|error| {
+    let anchored = |end: &str| Regex::new(&format!(r"\A(?:{pattern}{end})\z"));
+    // Under `(?x)` it may end in a comment, which would swallow the anchor.
+    Regex::new(pattern).and_then(|_| anchored("").or_else(|_| anchored("\n"))).map_err(|error| {
         let report = error.to_string();
         let cause = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
         argument_error(format!("{} is not a regular expression: {cause}", Value::from(pattern)))

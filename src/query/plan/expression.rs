@@ -95,6 +95,7 @@ pub struct TypedColumn {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GraphFunction {
     Id,
+    ElementId,
     Labels,
     Type,
     Keys,
@@ -110,6 +111,7 @@ pub enum GraphFunction {
 impl GraphFunction {
     pub const ALL: [Self; 10] = [
         Self::Id,
+        Self::ElementId,
         Self::Labels,
         Self::Type,
         Self::Keys,
@@ -124,6 +126,7 @@ impl GraphFunction {
     pub fn name(self) -> &'static str {
         match self {
             Self::Id => "id",
+            Self::ElementId => "elementId",
             Self::Labels => "labels",
             Self::Type => "type",
             Self::Keys => "keys",
@@ -139,7 +142,7 @@ impl GraphFunction {
     /// What its argument must be, for messages.
     pub fn takes(self) -> &'static str {
         match self {
-            Self::Id => "a node or an edge",
+            Self::Id | Self::ElementId => "a node or an edge",
             Self::Labels => "a node",
             Self::Type | Self::StartNode | Self::EndNode => "an edge",
             Self::Keys | Self::Properties => "a node, an edge or a map",
