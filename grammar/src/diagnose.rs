@@ -55,6 +55,7 @@ fn expectations(tried: &[Rule]) -> Vec<String> {
         let is_noise = match rule {
             Rule::NOT => starts_operand,
             Rule::AND | Rule::OR | Rule::XOR | Rule::IS | Rule::labels => follows_operand,
+            Rule::time => follows_operand && tried.contains(&Rule::close_bracket),
             Rule::ASCENDING | Rule::DESCENDING | Rule::EOI => true,
             _ => false,
         };
@@ -106,11 +107,22 @@ fn describe(rule: Rule) -> Option<&'static str> {
 
 fn hint(text: &str, span: Span, tried: &[Rule]) -> Option<String> {
     let token = &text[span.start..span.end];
-    let habit = match token {
+    let before = text[..span.start].trim_end();
+    let follows = |word: &str| {
+        let last = before.rsplit(char::is_whitespace).next();
+        last.is_some_and(|last| last.eq_ignore_ascii_case(word))
+    };
+    let habit = match &*token.to_ascii_uppercase() {
         "=" if text[..span.start].ends_with('=') => Some("equality is written `=`"),
         "&" => Some("write `AND`"),
         "‘" | "’" | "“" | "”" => Some("strings take straight quotes: ' or \""),
         "–" | "—" | "−" => Some("write a plain hyphen: -"),
+        "|" if text[span.end..].starts_with('|') => Some("join strings and lists with `+`"),
+        "OFFSET" => Some("write `SKIP`"),
+        "SHORTEST" => Some("write `p = shortestPath((a)-[*]-(b))`"),
+        "DEFAULT" => Some("a column has no default: it is null unless it is given"),
+        "FOR" if follows("INDEX") => Some("write `CREATE INDEX ON Table (column)`"),
+        _ if follows("CONSTRAINT") => Some("for a unique key, use `CREATE NODE TABLE`"),
         "#" => Some("a comment starts with `//`"),
         _ => None,
     };
@@ -125,7 +137,6 @@ fn hint(text: &str, span: Span, tried: &[Rule]) -> Option<String> {
         return Some(format!("to use this keyword as a variable, put it in backticks: `{token}`"));
     }
     // A misspelt keyword often passes for a variable, so that only the next word fails.
-    let before = text[..span.start].trim_end();
     let word_start = before.trim_end_matches(char::is_alphabetic).len();
     [span, Span { start: word_start, end: before.len() }]
         .into_iter()

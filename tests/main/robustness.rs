@@ -176,16 +176,18 @@ fn the_longest_statements_run_and_longer_ones_are_refused() {
 
 /// Each level of subquery adds its own steps to the stack of those around it.
 #[test]
-fn long_chains_inside_one_another_run_or_are_refused() {
+fn long_chains_inside_one_another_run() {
     on_a_small_stack(|| {
-        let chain = format!("EXISTS {{ MATCH (a){} WHERE ", "-[*0..0]->()".repeat(100));
+        let hops = "-[*0..0]->()".repeat(60);
+        let level = |at| format!("EXISTS {{ MATCH (a){hops}-[*0..0]->(z{at}) WHERE z{at}.y OR ");
         let nested = |n| {
-            let levels = (0..n).map(|level| {
-                chain.replace("() WHERE", &format!("(z{level}) WHERE z{level} IS NULL OR"))
-            });
-            format!("MATCH (a:A) RETURN {}true{}", levels.collect::<String>(), " }".repeat(n))
+            let levels: String = (0..n).map(level).collect();
+            format!("MATCH (a:A) RETURN {levels}true{}", " }".repeat(n))
         };
-        assert!(largest(nested, [1, 2, 4, 8, 16, 30, 200].into_iter()) >= 1);
+        assert_eq!(largest(nested, [20, 200].into_iter()), 20);
+        let optional =
+            |n| format!("MATCH (a:A) {}RETURN a", format!("OPTIONAL MATCH (a){hops} ").repeat(n));
+        assert_eq!(largest(optional, [30, 1000].into_iter()), 30);
     });
 }
 

@@ -1,6 +1,6 @@
 //! Expressions.
 
-use super::{Name, PathPattern, Query};
+use super::{Name, PathPattern, Query, TimeClause};
 use crate::Span;
 
 /// An expression with its place. Equality ignores places, except those of patterns and clauses.
@@ -200,11 +200,13 @@ pub struct Reduce {
     pub step: Expr,
 }
 
-/// `[path WHERE filter | projection]`
+/// `[path time WHERE filter | projection]`
 #[derive(Clone, Debug, PartialEq)]
 pub struct PatternComprehension {
     /// What is matched.
     pub path: PathPattern,
+    /// `AS OF` or `DURING`.
+    pub time: Option<TimeClause>,
     /// The `WHERE`.
     pub filter: Option<Expr>,
     /// The element that each match gives.

@@ -89,17 +89,17 @@ impl Builder {
     /// The grammar reads the `head` of a comprehension as an expression: `x IN list`, `p = path`
     /// or `path`.
     fn comprehension(&self, node: &Node, head: &Node) -> Result<Option<ExprKind>> {
-        let filter = self.optional(node, Rule::filter)?;
+        let (time, filter) = (self.time(node)?, self.optional(node, Rule::filter)?);
         let projection = self.optional(node, Rule::mapping)?;
         let parts: Vec<_> = head.children().take(4).collect();
         let variable = bare_variable(&head.first()?);
         let pattern = match (variable, parts.as_slice()) {
-            (Some(variable), [_, operator, _, ..]) if operator.has(Rule::IN) => {
+            (Some(variable), [_, operator, _, ..]) if operator.has(Rule::IN) && time.is_none() => {
                 let list = self.expression_after(head, 2)?;
                 let iteration = Box::new(Iteration { variable, list, filter });
                 return Ok(Some(ExprKind::ListComprehension(iteration, projection.map(Box::new))));
             }
-            _ if filter.is_none() && projection.is_none() => return Ok(None),
+            _ if time.is_none() && filter.is_none() && projection.is_none() => return Ok(None),
             (Some(variable), [_, operator, atom]) if operator.text() == "=" => {
                 Some((Some(variable), atom))
             }
@@ -108,13 +108,16 @@ impl Builder {
         };
         let pattern = pattern.filter(|(_, atom)| atom.has(Rule::chain) || atom.has(Rule::shortest));
         let Some((variable, atom)) = pattern else {
-            return Err(head.error("a comprehension starts with `variable IN list` or a pattern"));
+            return Err(head.error(match time {
+                Some(_) => "only a pattern can have `AS OF` or `DURING`",
+                None => "a comprehension starts with `variable IN list` or a pattern",
+            }));
         };
         let Some(projection) = projection else {
             return Err(node.error("a pattern comprehension needs `|` and an expression"));
         };
         let path = PathPattern { variable, span: head.span(), ..self.path(atom)? };
-        let comprehension = PatternComprehension { path, filter, projection };
+        let comprehension = PatternComprehension { path, time, filter, projection };
         Ok(Some(ExprKind::PatternComprehension(Box::new(comprehension))))
     }
 

@@ -78,6 +78,11 @@ fn table_kind(table: &Node) -> Result<TableKind> {
     if !table.has(Rule::NODE) {
         table
             .each(Rule::column, |column| refuse_key(column, "an edge table has no primary key"))?;
+        let is_limit = |rule: &Node| !rule.text().eq_ignore_ascii_case("many_many");
+        if let Some(limit) = table.all(Rule::multiplicity).find(is_limit) {
+            let error = limit.error("a table cannot limit how many edges a node has");
+            return Err(error.with_hint("leave this out: every edge table is MANY_MANY"));
+        }
         let ends = table.each(Rule::ends, |ends| Ok((ends.name(0)?, ends.name(1)?)))?;
         return Ok(TableKind::Edge { ends });
     }

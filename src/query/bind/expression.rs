@@ -11,7 +11,7 @@ use super::names::Sort;
 use super::scope::{Type, Typed};
 use super::{Binder, syntax, texts};
 use crate::error::{Error, ErrorKind, Result};
-use crate::query::plan::{AggregateFunction, Expr, GraphFunction, Op};
+use crate::query::plan::{AggregateFunction, Expr, GraphFunction, Op, TypedColumn};
 
 pub fn typed(op: Op, args: impl Into<Vec<Expr>>, kind: Type, span: Span) -> Typed {
     Typed { expr: Expr::new(op, args, span), kind }
@@ -215,6 +215,24 @@ impl Binder<'_> {
         self.expr(expr)?.require("a number", |kind| matches!(kind, Type::Int | Type::Float))
     }
 
+    /// An operand of `CONTAINS` and its kin, which no row of another typed column could satisfy.
+    fn text(&mut self, expr: &ast::Expr) -> Result<Expr> {
+        match self.expr(expr)? {
+            Typed { kind: Type::Stored(column), .. }
+                if column.column_type != ColumnType::String =>
+            {
+                let TypedColumn { name, column_type } = &*column;
+                let error =
+                    Error::new(ErrorKind::Type, format!("`{name}` is {column_type}, not text"));
+                Err(error.at(expr.span).with_hint(match column_type {
+                    ColumnType::List(_) | ColumnType::Vector(_) => "to look in a list, use IN",
+                    _ => "convert it with toString()",
+                }))
+            }
+            text => Ok(text.expr),
+        }
+    }
+
     fn binary(
         &mut self,
         op: BinaryOp,
@@ -226,15 +244,18 @@ impl Binder<'_> {
         let (args, kind) = match op {
             And | Or | Xor => ([self.predicate(left)?, self.predicate(right)?], Type::Bool),
             Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual | In => {
-                let (left, mut right) = (self.expr(left)?, self.expr(right)?);
+                let (mut left, mut right) = (self.expr(left)?, self.expr(right)?);
                 if op == In {
+                    if let Some(item) = plain_items(&right.kind) {
+                        left.expr = left.expr.wrap(Op::Comparable(item));
+                    }
                     right = right.require("a list", |kind| matches!(kind, Type::List(_)))?;
                 }
                 let expr = Expr { span, ..self.compare(op, left, right)? };
                 return Ok(Typed { expr, kind: Type::Bool });
             }
             StartsWith | EndsWith | Contains | Matches => {
-                ([self.expr(left)?.expr, self.expr(right)?.expr], Type::Bool)
+                ([self.text(left)?, self.text(right)?], Type::Bool)
             }
             Add | Subtract | Multiply | Divide | Modulo | Power => {
                 let operand = if op == Add { Self::expr } else { Self::number };
@@ -384,6 +405,16 @@ impl Binder<'_> {
         let args = [subject.expr, Expr::new(Op::Map(keys), values, span)].into_iter().chain(rest);
         Ok(typed(Op::MapProjection, args.collect::<Vec<_>>(), Type::Map, span))
     }
+}
+
+/// The items of a typed list column, if they compare as they are stored.
+fn plain_items(list: &Type) -> Option<Arc<TypedColumn>> {
+    use ColumnType::{Bool, Float, Int, List, String};
+    let Type::Stored(column) = list else { return None };
+    let List(item) = &column.column_type else { return None };
+    let (name, column_type) = (format!("{}[i]", column.name), (**item).clone());
+    matches!(column_type, Bool | Int | Float | String)
+        .then(|| Arc::new(TypedColumn { name, column_type }))
 }
 
 pub fn has_properties(kind: &Type) -> bool {

@@ -109,6 +109,11 @@ impl Binder<'_> {
         }
         let (args, mut kinds) =
             self.with_aggregates(false, |binder| binder.arguments(arguments))?;
+        let is_random = |op: &Op| matches!(op, Op::Function(f) if f.name() == "rand");
+        if let Some(random) = args.iter().find(|arg| arg.contains(is_random)) {
+            let error = syntax("an aggregate cannot take rand()", random.span);
+            return Err(error.with_hint("draw the numbers first, as in WITH rand() AS r"));
+        }
         let kind = match function {
             AggregateFunction::Count => Type::Int,
             AggregateFunction::Other(Aggregate::Collect) => Type::list_of(kinds.swap_remove(0)),

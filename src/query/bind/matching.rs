@@ -38,16 +38,8 @@ pub fn without_validity(span: Span) -> Error {
 
 impl Binder<'_> {
     pub(super) fn matching(&mut self, clause: &ast::Match, builder: &mut Builder) -> Result<()> {
-        let inherited = self.view.window.clone();
-        if let Some(time) = &clause.time {
-            self.view.window = self.window(time)?;
-            self.names.has_time_clause = true;
-        }
-        let pattern = self.pattern(&clause.paths, clause.filter.as_ref())?;
-        self.view.window = inherited;
-        if let Some(time) = clause.time.as_ref().filter(|_| self.time_types(&pattern).is_empty()) {
-            return Err(without_validity(time.span));
-        }
+        let pattern =
+            self.timed_pattern(&clause.paths, clause.time.as_ref(), clause.filter.as_ref())?;
         let introduced = pattern.introduced();
         let steps = self.join(pattern)?.into_iter();
         if clause.optional {
@@ -57,6 +49,25 @@ impl Binder<'_> {
             steps.for_each(|step| builder.step(step));
         }
         Ok(())
+    }
+
+    /// Patterns inside the filter share the time clause.
+    pub(super) fn timed_pattern(
+        &mut self,
+        paths: &[ast::PathPattern],
+        time: Option<&ast::TimeClause>,
+        filter: Option<&ast::Expr>,
+    ) -> Result<Pattern> {
+        let Some(time) = time else { return self.pattern(paths, filter) };
+        let window = self.window(time)?;
+        let inherited = std::mem::replace(&mut self.view.window, window);
+        self.names.has_time_clause = true;
+        let pattern = self.pattern(paths, filter)?;
+        self.view.window = inherited;
+        if self.time_types(&pattern).is_empty() {
+            return Err(without_validity(time.span));
+        }
+        Ok(pattern)
     }
 
     /// The instant or the two bounds of a time clause.

@@ -114,7 +114,8 @@ fn typed(name: String, column_type: &ColumnType) -> Option<Arc<TypedColumn>> {
 fn known_names(sort: Sort, catalog: &Catalog) -> Vec<&Arc<str>> {
     let nodes = catalog.node_tables().iter().map(|table| &*table.schema);
     let edges = catalog.edge_tables().iter().map(|table| &*table.schema);
-    let labels = nodes.clone().map(|schema| &schema.name).chain(catalog.labels());
+    let tables = nodes.clone().map(|schema| &schema.name).filter(|name| !name.is_empty());
+    let labels = tables.chain(catalog.labels());
     let types = edges.clone().map(|schema| &schema.name);
     match sort {
         Sort::Label => labels.collect(),

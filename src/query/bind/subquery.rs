@@ -43,7 +43,7 @@ impl Binder<'_> {
                 None => error.with_hint("only EXISTS { ... } can introduce a variable here"),
             })?;
         }
-        let exists = |binder: &mut Self| Ok((binder.lone_path(path, None)?, None));
+        let exists = |binder: &mut Self| Ok((binder.lone_path(path, None, None)?, None));
         Ok(self.nested(SubqueryKind::Exists, span, exists)?.expr)
     }
 
@@ -53,9 +53,9 @@ impl Binder<'_> {
         span: Span,
     ) -> Result<Typed> {
         self.nested(SubqueryKind::Collect, span, |binder| {
-            let mut builder =
-                binder.lone_path(&comprehension.path, comprehension.filter.as_ref())?;
-            let Typed { expr, kind } = binder.expr(&comprehension.projection)?;
+            let ast::PatternComprehension { path, time, filter, projection } = comprehension;
+            let mut builder = binder.lone_path(path, time.as_ref(), filter.as_ref())?;
+            let Typed { expr, kind } = binder.expr(projection)?;
             let slot = binder.slots.add(None);
             builder.project(vec![(slot, expr)]);
             Ok((builder, Some((slot, kind))))
@@ -72,7 +72,7 @@ impl Binder<'_> {
         let name = ast::Name { text: String::new(), span };
         let named = ast::PathPattern { variable: Some(name), ..path.clone() };
         let paths = self.nested(SubqueryKind::Collect, span, |binder| {
-            let builder = binder.lone_path(&named, None)?;
+            let builder = binder.lone_path(&named, None, None)?;
             Ok((builder, Some((binder.scope.resolve("", span)?.slot, Type::Path))))
         })?;
         Ok(match shortest {
@@ -86,9 +86,10 @@ impl Binder<'_> {
     fn lone_path(
         &mut self,
         path: &ast::PathPattern,
+        time: Option<&ast::TimeClause>,
         filter: Option<&ast::Expr>,
     ) -> Result<Builder> {
-        let pattern = self.pattern(std::slice::from_ref(path), filter)?;
+        let pattern = self.timed_pattern(std::slice::from_ref(path), time, filter)?;
         let mut builder = Builder::default();
         self.join(pattern)?.into_iter().for_each(|step| builder.step(step));
         Ok(builder)

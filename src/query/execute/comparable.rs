@@ -39,6 +39,15 @@ fn value(typed: &TypedColumn, value: &Value) -> Result<Value> {
         (T::Date | T::Timestamp, Value::Date(_) | Value::LocalDateTime(_) | Value::DateTime(_)) => {
             Ok(value.as_time().map_or(Value::Null, micros_to_timestamp))
         }
+        // What was written as `[0.1]` is stored in 32 bits, and must still equal `[0.1]`.
+        (T::Vector(_), Value::List(items)) => {
+            let numbers = items.iter().map(|item| match *item {
+                Value::Float(number) => Some(number as f32),
+                Value::Int(number) => Some(number as f32),
+                _ => None,
+            });
+            Ok(numbers.collect::<Option<_>>().map_or_else(|| value.clone(), Value::Vector))
+        }
         (_, Value::Null)
         | (T::Any, _)
         | (T::Bool, Value::Bool(_))

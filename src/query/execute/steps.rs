@@ -9,7 +9,15 @@ use crate::error::Result;
 use crate::query::plan::{Expr, Optional, Slot, Slots, Step, StepKind};
 
 impl Reader<'_> {
+    /// Steps call one another, and subqueries add their own, so a long query may need more stack.
     pub(super) fn push(&self, steps: &[Step], batch: Batch, sink: Push) -> Flow {
+        const STACK_FOR_A_STEP: usize = 512 << 10;
+        stacker::maybe_grow(STACK_FOR_A_STEP, 8 * STACK_FOR_A_STEP, || {
+            self.step(steps, batch, sink)
+        })
+    }
+
+    fn step(&self, steps: &[Step], batch: Batch, sink: Push) -> Flow {
         let Some((Step { kind, keep }, rest)) = steps.split_first() else { return sink(batch) };
         self.context.check_cancelled()?;
         let next: Push = &mut |batch| self.push(rest, batch, sink);
