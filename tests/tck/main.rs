@@ -59,13 +59,26 @@ fn main() -> Outcome<ExitCode> {
     if cases.is_empty() {
         return Err(format!("there are no scenarios under {}", root.display()).into());
     }
-    let filters: Vec<_> = env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let filters = filters();
     cases.retain(|case| {
         let path = format!("{}/{}", case.folder, case.name);
         filters.is_empty() || filters.iter().any(|filter| path.contains(filter))
     });
     let outcomes: Vec<_> = cases.par_iter().map(run).collect();
     Ok(if report(&cases, &outcomes) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The arguments, less the options that `cargo test` hands to every test binary.
+fn filters() -> Vec<String> {
+    let (mut arguments, mut filters) = (env::args().skip(1), Vec::new());
+    while let Some(argument) = arguments.next() {
+        match &*argument {
+            "--skip" | "--test-threads" | "--format" | "--color" => drop(arguments.next()),
+            option if option.starts_with('-') => {}
+            _ => filters.push(argument),
+        }
+    }
+    filters
 }
 
 fn collect(root: &Path, path: &Path, cases: &mut Vec<Case>) -> Outcome {
