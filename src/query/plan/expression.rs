@@ -109,7 +109,7 @@ pub enum GraphFunction {
 }
 
 impl GraphFunction {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Id,
         Self::ElementId,
         Self::Labels,
