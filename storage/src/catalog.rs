@@ -146,6 +146,8 @@ pub struct EdgeTable {
     pub schema: Arc<Schema>,
     /// One set for each pair of end tables.
     pub sets: Vec<EdgeSet>,
+    /// Whether its edges were predicted, not observed.
+    pub predicted: bool,
 }
 
 /// The edges of one type from one node table to another.

@@ -6,6 +6,7 @@ mod packed;
 mod row_map;
 mod run;
 mod segment;
+mod unpack;
 
 pub(crate) use encoded::Encoded;
 pub(crate) use packed::Packed;

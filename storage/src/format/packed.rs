@@ -8,7 +8,9 @@
 use std::ops::Range;
 
 use rkyv::{Archive, Deserialize, Serialize};
+use smallvec::SmallVec;
 
+use super::unpack::{REACH, Stretch, unpack};
 use super::{Extent, Piece, RunWriter};
 use crate::error::Result;
 
@@ -18,6 +20,8 @@ const HEADER: usize = 16;
 const WIDEST_UNALIGNED: u32 = 56;
 /// Lets that load run past the last value.
 const PADDING: usize = 8;
+/// So many stretches are on their way from memory at once.
+const IN_FLIGHT: usize = 32;
 
 #[derive(Clone, Copy, Archive, Serialize, Deserialize)]
 pub(crate) struct Packed {
@@ -48,7 +52,7 @@ impl Block {
 }
 
 #[inline(always)]
-fn load(bytes: &[u8], bit: usize) -> u64 {
+pub(super) fn load(bytes: &[u8], bit: usize) -> u64 {
     let mut word = [0; 8];
     word.copy_from_slice(&bytes[bit / 8..bit / 8 + 8]);
     u64::from_le_bytes(word) >> (bit % 8)
@@ -135,6 +139,44 @@ impl Packed {
             );
             start += count;
         }
+        Ok(())
+    }
+
+    /// Appends the values of each range, which are rows.
+    #[inline]
+    pub fn scan_rows(
+        &self,
+        piece: &Piece,
+        ranges: &[Range<usize>],
+        out: &mut Vec<u32>,
+    ) -> Result<()> {
+        // Unpacking writes whole eights.
+        out.reserve(ranges.iter().map(Range::len).sum::<usize>() + 7);
+        let mut stretches = SmallVec::<[Stretch; IN_FLIGHT]>::new();
+        for &Range { mut start, end } in ranges {
+            while start < end {
+                let block = self.block(piece, start / BLOCK)?;
+                let (first, count) = (start % BLOCK, (end - start).min(BLOCK - start % BLOCK));
+                let (from, last) = (first * block.width, (first + count - 1) * block.width);
+                // The headers and the layout follow the bits, so the reach stays inside the run.
+                let offset = self.bits.offset as usize + block.offset + from / 8;
+                let stretch = Stretch {
+                    bytes: piece.bytes(offset, last / 8 - from / 8 + REACH)?,
+                    first_bit: (from % 8) as u32,
+                    width: block.width as u32,
+                    least: block.least as u32,
+                    count: count as u32,
+                };
+                stretch.prefetch();
+                stretches.push(stretch);
+                if stretches.len() == IN_FLIGHT {
+                    unpack(&stretches, self.step as u32, out);
+                    stretches.clear();
+                }
+                start += count;
+            }
+        }
+        unpack(&stretches, self.step as u32, out);
         Ok(())
     }
 
@@ -253,6 +295,29 @@ mod tests {
             packed.gather(&piece, &all, &mut gathered, |value| value).unwrap();
             assert_eq!(gathered, values);
             assert!((0..values.len()).all(|at| packed.get(&piece, at).unwrap() == values[at]));
+        }
+    }
+
+    #[test]
+    fn rows_of_every_width_unpack_from_any_ranges() {
+        let mut random = StdRng::seed_from_u64(2);
+        for case in 0..660u32 {
+            let step = *[1, 1, 6].choose(&mut random).unwrap();
+            let rows: Vec<u32> = (0..random.random_range(0..400))
+                .map(|_| !(random.random::<u32>().unbounded_shr(case % 33) / step * step))
+                .collect();
+            let mut writer = RunWriter::default();
+            let packed = Packed::write(&mut writer, &rows, i64::from);
+            let piece = writer.finish(packed).piece;
+
+            let mut ranges = Vec::new();
+            for _ in 0..40 {
+                let start = random.random_range(0..=rows.len());
+                ranges.push(start..random.random_range(start..=rows.len()));
+            }
+            let mut scanned = Vec::new();
+            packed.scan_rows(&piece, &ranges, &mut scanned).unwrap();
+            assert!(scanned.iter().eq(ranges.into_iter().flat_map(|range| &rows[range])));
         }
     }
 

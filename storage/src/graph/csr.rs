@@ -146,26 +146,28 @@ impl EdgeRun {
     pub(super) fn read_neighbours(
         &self,
         piece: &Piece,
-        entries: Range<usize>,
+        entries: &[Range<usize>],
         way: Direction,
         out: &mut Vec<u32>,
     ) -> Result<()> {
-        self.lists[way as usize].neighbours.scan(piece, entries, out, |node| node as u32)
+        self.lists[way as usize].neighbours.scan_rows(piece, entries, out)
     }
 
     #[inline(always)]
     pub(super) fn read_rows(
         &self,
         piece: &Piece,
-        entries: Range<usize>,
+        entries: &[Range<usize>],
         way: Direction,
         out: &mut Vec<u32>,
     ) -> Result<()> {
         let Some(edges) = &self.lists[way as usize].edges else {
-            out.extend(entries.map(|position| self.rows.first + position as u32));
+            for Range { start, end } in entries {
+                out.extend(self.rows.first + *start as u32..self.rows.first + *end as u32);
+            }
             return Ok(());
         };
-        edges.scan(piece, entries, out, |row| row as u32)
+        edges.scan_rows(piece, entries, out)
     }
 }
 

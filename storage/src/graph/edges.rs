@@ -82,7 +82,7 @@ impl Edges {
             degree += entries.len();
             if self.may_list_deleted(node, direction) {
                 let mut rows = Vec::new();
-                layout.read_rows(piece, entries, direction, &mut rows)?;
+                layout.read_rows(piece, &[entries], direction, &mut rows)?;
                 degree -= rows.into_iter().filter(|&row| self.deleted.contains(row)).count();
             }
         }
@@ -124,6 +124,71 @@ impl Edges {
         Ok(())
     }
 
+    /// Appends the [`Self::degree`] of each node.
+    pub fn degrees(&self, from: &[u32], direction: Direction, counts: &mut Vec<u32>) -> Result<()> {
+        counts.reserve(from.len());
+        for &node in from {
+            counts.push(match self.plain_list(node, direction)? {
+                Some(entries) => entries.len() as u32,
+                None => self.degree(node, direction)?,
+            });
+        }
+        Ok(())
+    }
+
+    /// [`Self::neighbours`] or [`Self::incident`] for each of many nodes in turn, with the length
+    /// of each list appended to `counts`. It overlaps their waits for memory.
+    pub fn expand(
+        &self,
+        from: &[u32],
+        direction: Direction,
+        counts: &mut Vec<u32>,
+        nodes: &mut Vec<u32>,
+        mut edges: Option<&mut Vec<u32>>,
+    ) -> Result<()> {
+        counts.reserve(from.len());
+        let (mut from, mut plain) = (from.iter(), Vec::with_capacity(from.len()));
+        loop {
+            let mut mixed = None;
+            for &node in &mut from {
+                let Some(entries) = self.plain_list(node, direction)? else {
+                    mixed = Some(node);
+                    break;
+                };
+                counts.push(entries.len() as u32);
+                plain.push(entries);
+            }
+            if let Some(Run { piece, layout }) = self.runs.first() {
+                layout.read_neighbours(piece, &plain, direction, nodes)?;
+                if let Some(edges) = &mut edges {
+                    layout.read_rows(piece, &plain, direction, edges)?;
+                }
+            }
+            plain.clear();
+            let (Some(node), before) = (mixed, nodes.len()) else { return Ok(()) };
+            match &mut edges {
+                Some(edges) => self.incident(node, direction, nodes, edges)?,
+                None => self.neighbours(node, direction, nodes)?,
+            }
+            counts.push((nodes.len() - before) as u32);
+        }
+    }
+
+    /// A node's entries in the first run, if those are exactly its live edges.
+    #[inline(always)]
+    fn plain_list(&self, node: u32, way: Direction) -> Result<Option<Range<usize>>> {
+        let Some((first, later)) = self.runs.split_first() else { return Ok(None) };
+        if self.may_list_deleted(node, way) || self.recent.nodes[way as usize].may_contain(node) {
+            return Ok(None);
+        }
+        for Run { piece, layout } in later {
+            if !layout.entries(piece, node, way)?.is_empty() {
+                return Ok(None);
+            }
+        }
+        first.layout.entries(&first.piece, node, way).map(Some)
+    }
+
     /// Appends a node's sorted lists one after another, and gives their number.
     #[inline(always)]
     fn read_lists(
@@ -140,7 +205,8 @@ impl Edges {
                 continue;
             }
             lists += 1;
-            layout.read_neighbours(piece, entries.clone(), way, nodes)?;
+            let entries = &[entries];
+            layout.read_neighbours(piece, entries, way, nodes)?;
             if let Some(edges) = &mut edges {
                 layout.read_rows(piece, entries, way, edges)?;
             }
@@ -172,7 +238,7 @@ impl Edges {
             for (ends, out) in [(&layout.sources, &mut *sources), (&layout.targets, &mut *targets)]
             {
                 let start = out.len();
-                ends.scan(piece, positions.clone(), out, |end| end as u32)?;
+                ends.scan_rows(piece, std::slice::from_ref(&positions), out)?;
                 if let Some(held) = &held {
                     let mut held = held.iter();
                     let is_dead = |_: &mut u32| held.next().is_some_and(|&row| !self.is_live(row));

@@ -134,7 +134,8 @@ impl Catalog {
     }
 
     fn push_edge_table(&mut self, schema: Schema) -> usize {
-        self.edge_tables.push(EdgeTable { schema: Arc::new(schema), sets: Vec::new() });
+        let schema = Arc::new(schema);
+        self.edge_tables.push(EdgeTable { schema, sets: Vec::new(), predicted: false });
         self.edge_tables.len() - 1
     }
 
@@ -221,6 +222,19 @@ impl Transaction {
             let table = catalog.push_edge_table(Schema::default());
             catalog.define(Table::Edges(table), definition)?;
             ends.iter().try_for_each(|&(from, to)| catalog.add_edge_set(table, from, to).map(drop))
+        })
+    }
+
+    /// [`Self::create_edge_table`] for edges that are predicted, not observed.
+    pub fn create_predicted_table(
+        &mut self,
+        definition: &TableDefinition,
+        ends: &[(NodeTableId, NodeTableId)],
+    ) -> Result<()> {
+        self.create_edge_table(definition, ends)?;
+        self.extend_catalog(|catalog| {
+            catalog.edge_tables.last_mut().into_iter().for_each(|table| table.predicted = true);
+            Ok(())
         })
     }
 

@@ -366,7 +366,17 @@ fn compare_adjacency(
             let (node, other) = if direction == Direction::Out { (from, to) } else { (to, from) };
             lists.entry(node).or_default().insert((other, row));
         }
-        for node in 0..snapshot.nodes(table).unwrap().bound() {
+        let bound = snapshot.nodes(table).unwrap().bound();
+        let from = (0..bound).sample(random, 200);
+        let list_of = |node| lists.get(node).into_iter().flatten().copied();
+        let [mut counts, mut degrees, mut alone, mut nodes, mut rows] = [const { Vec::new() }; 5];
+        edges.expand(&from, direction, &mut Vec::new(), &mut alone, None).unwrap();
+        edges.expand(&from, direction, &mut counts, &mut nodes, Some(&mut rows)).unwrap();
+        edges.degrees(&from, direction, &mut degrees).unwrap();
+        assert_eq!((&alone, &degrees), (&nodes, &counts));
+        assert!(counts.into_iter().eq(from.iter().map(|node| list_of(node).count() as u32)));
+        assert!(nodes.into_iter().zip(rows).eq(from.iter().flat_map(list_of)));
+        for node in 0..bound {
             let list = lists.remove(&node).unwrap_or_default();
             let (mut alone, mut nodes, mut rows) = (vec![u32::MAX], vec![u32::MAX], Vec::new());
             edges.neighbours(node, direction, &mut alone).unwrap();
