@@ -19,6 +19,18 @@ impl Matrix {
         Self { rows, columns, values: vec![0.0; rows * columns] }
     }
 
+    /// The same rows, padded with zeros to at least `columns`.
+    pub(crate) fn widened(self, columns: usize) -> Self {
+        if columns <= self.columns {
+            return self;
+        }
+        let mut wider = Self::zeros(self.rows, columns);
+        for row in 0..self.rows {
+            wider.row_mut(row)[..self.columns].copy_from_slice(self.row(row));
+        }
+        wider
+    }
+
     /// One row.
     #[inline]
     pub fn row(&self, row: usize) -> &[f32] {

@@ -242,7 +242,7 @@ pub(super) fn scatter_add(gathered: &[f32], targets: &[u32], width: usize, rows:
 
 /// GELU and its slope, through formula 26.2.17 of Abramowitz and Stegun for the normal tail.
 #[inline(always)]
-pub(super) fn gelu(x: f32) -> (f32, f32) {
+pub(crate) fn gelu(x: f32) -> (f32, f32) {
     let density = exp(-0.5 * x * x) * 0.398_942_3;
     let t = 1.0 / (1.0 + 0.231_641_9 * x.abs());
     let series = 1.781_477_9 + t * (-1.821_256 + t * 1.330_274_5);

@@ -87,6 +87,29 @@ impl Fused for FusedLayer {
 }
 
 impl FusedLayer {
+    /// The output alone. Nothing is kept for a backward pass, so a block's arrays last no longer
+    /// than its work, and memory does not grow with the number of edges or relations.
+    pub fn infer(&self, input: &[f32], weights: &[f32]) -> Vec<f32> {
+        let (Sizes { width, heads, .. }, blocks) = (self.sizes, &self.messages.blocks);
+        let keys_and_values = self.keys_and_values(input, weights);
+        let mut output = vec![0.0; input.len()];
+        let mut rest = &mut *output;
+        let tasks = blocks.iter().map(|block| (block, take(&mut rest, block.nodes.len() * width)));
+        tasks.collect::<Vec<_>>().into_par_iter().for_each(|(block, output)| {
+            let task = Task {
+                block,
+                queries: &mut vec![0.0; output.len()],
+                received: &mut vec![0.0; output.len()],
+                turned_queries: &mut vec![0.0; block.bundles.len() * width],
+                sums: &mut vec![0.0; block.bundles.len() * width],
+                attention: &mut vec![0.0; block.messages.len() * heads],
+                output,
+            };
+            self.receive(input, weights, &keys_and_values, task);
+        });
+        output
+    }
+
     fn keys_and_values(&self, input: &[f32], weights: &[f32]) -> Buffer {
         let width = self.sizes.width;
         let mut all = self.messages.pool.take(2 * input.len());

@@ -9,6 +9,7 @@ use super::Messages;
 use super::forward::FusedLayer;
 use super::operation::Fused;
 use super::weights::Sizes;
+use crate::Matrix;
 use crate::random::Generator;
 
 /// One layer. Each variable's first index is the node type or the channel.
@@ -76,14 +77,37 @@ impl Layer {
         [&self.attention, &self.message, &self.prior]
     }
 
+    /// Gives the layer the published initial weights: a gate that mostly replaces the input, and
+    /// Glorot-uniform matrices for the channels.
+    pub fn scramble(&self, generator: &mut Generator) -> Result<()> {
+        let bound = (3.0 * self.sizes.heads as f32 / self.sizes.width as f32).sqrt();
+        for matrices in [&self.attention, &self.message] {
+            let values = (0..matrices.elem_count()).map(|_| generator.random_range(-bound..bound));
+            matrices.set(&Tensor::from_vec(values.collect(), matrices.shape(), &Device::Cpu)?)?;
+        }
+        self.skip.set(&self.skip.ones_like()?)
+    }
+
     /// Takes a row per node to a row per node.
     pub fn forward(&self, input: &Tensor, messages: &Arc<Messages>) -> Result<Tensor> {
+        let (fused, weights) = self.fuse(input.dims(), messages)?;
+        fused.apply(input, &weights)
+    }
+
+    /// As [`forward`](Self::forward), with no gradient and in far less memory.
+    pub fn infer(&self, input: &Matrix, messages: &Arc<Messages>) -> Result<Matrix> {
+        let (fused, weights) = self.fuse(&[input.rows, input.columns], messages)?;
+        Ok(Matrix { values: fused.infer(&input.values, &weights.to_vec1()?), ..*input })
+    }
+
+    /// The operation, and the weights folded into the one array that it takes.
+    fn fuse(&self, shape: &[usize], messages: &Arc<Messages>) -> Result<(FusedLayer, Tensor)> {
         let Sizes { width, heads, types } = self.sizes;
-        if input.dims() != [messages.nodes, width]
+        if shape != [messages.nodes, width]
             || messages.types > types
             || messages.channels > self.prior.dim(0)?
         {
-            bail!("the layer, its input of {:?} and its graph do not fit", input.shape());
+            bail!("the layer, its input of {shape:?} and its graph do not fit");
         }
         let gate = candle_nn::ops::sigmoid(&self.skip)?;
         let (output, kept) = (self.output.broadcast_mul(&gate)?, (1.0 - &gate)?);
@@ -92,6 +116,6 @@ impl Layer {
         let attention = self.attention.broadcast_mul(&scale)?;
         let of_channels = Tensor::cat(&[&attention, &*self.message], 1)?;
         let weights = Tensor::cat(&[of_types.flatten_all()?, of_channels.flatten_all()?], 0)?;
-        FusedLayer { sizes: self.sizes, messages: Arc::clone(messages) }.apply(input, &weights)
+        Ok((FusedLayer { sizes: self.sizes, messages: Arc::clone(messages) }, weights))
     }
 }

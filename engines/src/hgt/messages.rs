@@ -63,11 +63,19 @@ pub(super) struct Block {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Message {
-    channel: u32,
-    target: u32,
-    source: u32,
-    weight: f32,
+pub(super) struct Message {
+    pub channel: u32,
+    pub target: u32,
+    pub source: u32,
+    pub weight: f32,
+}
+
+impl Message {
+    /// Every message of a graph.
+    pub fn all(graph: &Graph) -> impl Iterator<Item = Self> + Clone {
+        let channels = Channel::all(graph).into_iter().zip(0..);
+        channels.flat_map(|(channel, id)| carried(graph, channel, id))
+    }
 }
 
 impl Messages {
@@ -76,13 +84,23 @@ impl Messages {
         if graph.edge_count() > i32::MAX as usize {
             return Err(Error::Input(format!("a network takes at most {} edges", i32::MAX)));
         }
-        let spans = spans(graph);
-        let mut block_of = Vec::with_capacity(graph.node_count());
+        Ok(Self::arrange(&graph.type_offsets, Channel::all(graph).len(), Message::all(graph)))
+    }
+
+    /// How many rows a layer keeps for its backward pass.
+    pub(crate) fn saved_rows(&self) -> usize {
+        6 * self.nodes + 2 * self.targets.len() + self.sources.len() / 16
+    }
+
+    pub(super) fn arrange(
+        type_offsets: &[u32],
+        channels: usize,
+        all: impl Iterator<Item = Message> + Clone,
+    ) -> Self {
+        let (spans, mut block_of) = (spans(type_offsets), Vec::new());
         for (block, (_, nodes)) in spans.iter().enumerate() {
             block_of.resize(nodes.end, block as u32);
         }
-        let channels = Channel::all(graph);
-        let all = channels.iter().zip(0..).flat_map(|(&channel, id)| carried(graph, channel, id));
         let all = all.map(|message| (block_of[message.target as usize] as usize, message));
         let mut by_block = Grouped::new(spans.len(), all);
         by_block.groups_mut().into_par_iter().for_each(|messages| {
@@ -90,9 +108,9 @@ impl Messages {
         });
 
         let mut messages = Self {
-            nodes: graph.node_count(),
-            types: graph.type_names.len(),
-            channels: channels.len(),
+            nodes: block_of.len(),
+            types: type_offsets.len().saturating_sub(1),
+            channels,
             blocks: Vec::new(),
             targets: Vec::new(),
             offsets: vec![0],
@@ -110,7 +128,7 @@ impl Messages {
             (ends[0]..ends[1]).map(move |at| (sources[at] as usize, (bundle, at as u32)))
         });
         messages.sent = Grouped::new(messages.nodes, sent);
-        Ok(messages)
+        messages
     }
 
     fn push_block(&mut self, node_type: usize, nodes: Range<usize>, sorted: &[Message]) {
@@ -150,11 +168,11 @@ impl Messages {
 }
 
 /// Runs of nodes of one type, each with that type and short enough for one thread's cache.
-pub(crate) fn spans(graph: &Graph) -> Vec<(usize, Range<usize>)> {
+pub(crate) fn spans(type_offsets: &[u32]) -> Vec<(usize, Range<usize>)> {
     let of_type = |(node_type, ends): (usize, &[u32])| {
         chunks(ends[0] as usize..ends[1] as usize, CHUNK).map(move |nodes| (node_type, nodes))
     };
-    graph.type_offsets.windows(2).enumerate().flat_map(of_type).collect()
+    type_offsets.windows(2).enumerate().flat_map(of_type).collect()
 }
 
 fn carried(graph: &Graph, channel: Channel, id: u32) -> impl Iterator<Item = Message> + Clone {

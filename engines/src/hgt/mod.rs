@@ -16,6 +16,7 @@
 
 mod attention;
 mod backward;
+mod budget;
 mod buffer;
 mod forward;
 mod layer;
@@ -25,6 +26,8 @@ pub(crate) mod operation;
 pub(crate) mod tests;
 mod weights;
 
+pub(crate) use attention::gelu;
+pub(crate) use budget::{BudgetSampler, Sample};
 pub use layer::Layer;
 pub(crate) use messages::spans;
 pub use messages::{Channel, Messages};

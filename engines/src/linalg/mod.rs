@@ -12,6 +12,7 @@ pub use product::{View, inner_product, multiply, multiply_add, product, sparse_p
 pub(crate) use rows::{Affine, rows_of, take};
 pub use simd::{Simd, axpy, dot, exp, normalize_rows};
 pub(crate) use simd::{prefetch, vectorized};
+pub(crate) use spectrum::closest_rotation;
 pub use spectrum::{Components, leading_eigenvectors, principal_components};
 
 use rayon::prelude::*;

@@ -79,6 +79,20 @@ pub fn leading_eigenvectors(
     Ok((values, product(basis.view(), rotation.view())))
 }
 
+/// The orthogonal matrix that takes the rows of `from` nearest to those of `to` (Procrustes).
+pub(crate) fn closest_rotation(from: &Matrix, to: &Matrix) -> Result<Matrix> {
+    let (size, products) = (from.columns, inner_product(from.view(), to.view()));
+    let parts = faer::MatRef::from_row_major_slice(&products, size, size).svd();
+    let parts = parts.map_err(|_| too_large())?;
+    let rotation = parts.U() * parts.V().transpose();
+    let values = (0..size * size).map(|at| rotation[(at / size, at % size)] as f32).collect();
+    Ok(Matrix { rows: size, columns: size, values })
+}
+
+fn too_large() -> Error {
+    Error::Input("the numbers are too large to analyse".into())
+}
+
 /// Orthonormal columns with the same span.
 fn orthonormal(matrix: &Matrix) -> Result<Matrix> {
     let width = matrix.columns;
@@ -100,7 +114,7 @@ fn eigenpairs(symmetric: &[f64], size: usize, count: usize) -> Result<(Vec<f64>,
     }
     let eigen = faer::MatRef::from_row_major_slice(symmetric, size, size)
         .self_adjoint_eigen(faer::Side::Lower)
-        .map_err(|_| Error::Input("the numbers are too large to analyse".into()))?;
+        .map_err(|_| too_large())?;
     for row in 0..size {
         for (column, entry) in vectors.row_mut(row).iter_mut().enumerate() {
             *entry = eigen.U()[(row, size - 1 - column)] as f32;

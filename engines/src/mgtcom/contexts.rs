@@ -1,15 +1,12 @@
 //! Draws what a training step compares.
 
-use rand::RngExt;
+use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
 use super::Options;
 use crate::linalg::CHUNK;
 use crate::random::{self, Generator};
 use crate::walks::{Ballroom, Node2Vec};
-
-/// The length of the walks that make up a ballroom context. Short ones give it many roots.
-const TEMPORAL_WALK: usize = 2;
 
 /// Where a task's contexts come from.
 pub(super) enum Sampler<'a> {
@@ -31,16 +28,25 @@ impl Contexts {
 }
 
 impl Sampler<'_> {
-    /// A row for each query that has a context, in a graph of `nodes` nodes.
-    pub fn draw(&self, queries: &[u32], nodes: u32, options: &Options, seed: u64) -> Contexts {
+    /// `walks_per_node` rows for each query that has a context, with random nodes from `pool`.
+    /// Tasks that are given the same seed get the same random nodes.
+    pub fn draw(&self, queries: &[u32], pool: &[u32], options: &Options, seed: u64) -> Contexts {
         let (positives, negatives) = (options.walk_length, options.negatives);
-        let pieces = queries.par_chunks(CHUNK).enumerate().map(|(piece, queries)| {
-            let generator = &mut random::stream(seed, &[piece as u64]);
-            let (mut rows, mut walk) = (Vec::new(), vec![0; 1 + positives]);
+        let size = CHUNK.div_ceil(options.walks_per_node);
+        let pieces = queries.par_chunks(size).enumerate().map(|(piece, queries)| {
+            let [generator, of_negatives] =
+                &mut [0, 1].map(|purpose| random::stream(seed, &[purpose, piece as u64]));
+            let (mut rows, mut contexts) = (vec![], vec![0; options.walks_per_node * positives]);
             for &query in queries {
-                if self.walk(query, generator, &mut walk) {
-                    rows.extend(&walk);
-                    rows.extend((0..negatives).map(|_| generator.random_range(0..nodes)));
+                let has_contexts = self.fill(query, options, generator, &mut contexts);
+                for context in contexts.chunks_exact(positives) {
+                    let start = rows.len();
+                    rows.push(query);
+                    rows.extend(context);
+                    rows.extend((0..negatives).filter_map(|_| pool.choose(of_negatives)));
+                    if !has_contexts {
+                        rows.truncate(start);
+                    }
                 }
             }
             rows
@@ -48,16 +54,25 @@ impl Sampler<'_> {
         Contexts { nodes: pieces.collect::<Vec<_>>().concat(), positives, negatives }
     }
 
-    /// Fills `walk` with the query and its context, if it has one.
-    fn walk(&self, query: u32, generator: &mut Generator, walk: &mut [u32]) -> bool {
+    /// Fills `contexts` with those of the query, if it has any.
+    fn fill(
+        &self,
+        query: u32,
+        options: &Options,
+        generator: &mut Generator,
+        contexts: &mut [u32],
+    ) -> bool {
         match self {
             Self::Topology(node2vec) => {
-                node2vec.walk(query, generator, walk);
-                walk[1] != query
+                let mut walk = vec![0; 1 + options.walk_length];
+                for context in contexts.chunks_exact_mut(options.walk_length) {
+                    node2vec.walk(query, generator, &mut walk);
+                    context.copy_from_slice(&walk[1..]);
+                }
+                node2vec.adjacency().degree(query) > 0
             }
             Self::Time(ballroom) => {
-                walk[0] = query;
-                ballroom.contexts(query, TEMPORAL_WALK, generator, &mut walk[1..])
+                ballroom.contexts(query, options.ballroom_length, generator, contexts)
             }
         }
     }

@@ -12,12 +12,10 @@ pub(super) struct Gate {
 }
 
 impl Gate {
-    /// The weights of a gate that starts open on some dimensions and nearly shut on the others.
-    ///
-    /// If the gates started alike, one task would erase what the other needs before they parted.
-    pub fn weights(width: usize, is_open: impl Fn(usize) -> bool) -> Result<Var> {
+    /// The weights of a gate that starts with a bias for each dimension, and nothing else.
+    pub fn weights(width: usize, bias: impl Fn(usize) -> f32) -> Result<Var> {
         let mut values = vec![0f32; width * width];
-        values.extend((0..width).map(|dimension| if is_open(dimension) { 2.0 } else { -2.0 }));
+        values.extend((0..width).map(bias));
         Var::from_vec(values, (width + 1, width), &Device::Cpu)
     }
 

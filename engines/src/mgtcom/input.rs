@@ -1,13 +1,8 @@
 //! The input layer.
 //!
-//! Every node gets its type's affine map of its propagated features. The paper's three cases are
-//! decided per node, and say what is added to that:
-//!
-//! | Has features | Seen in training | Added |
-//! |---|---|---|
-//! | yes | either | nothing |
-//! | no | yes | a learned row, half of it dropped out at each step |
-//! | no | no | a row of zeros |
+//! A node gets its type's affine map of its features, which the tuned model has propagated first.
+//! A node may also own a learned row, which is added, with half of it dropped out at each step. A
+//! node that training never saw has none.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,31 +11,87 @@ use candle_core::Shape;
 use rayon::prelude::*;
 
 use crate::features::Features;
-use crate::hgt::{operation::Fused, spans};
-use crate::linalg::{Affine, rows_of, sum_over_tasks, take};
-use crate::{Graph, Matrix, random};
+use crate::hgt::{Sample, operation::Fused, spans};
+use crate::linalg::{Affine, axpy, rows_of, sum_over_tasks, take, vectorized};
+use crate::{Graph, Matrix, SparseMatrix, points, random};
+
+/// A row per node, for its type's map.
+pub(super) enum Rows {
+    Dense(Matrix),
+    /// The last column stands for the bias, so a node without features maps to zero.
+    Sparse(SparseMatrix),
+}
+
+impl Rows {
+    /// Propagated features, padded to `width`.
+    pub fn propagated(mut rows: Matrix, width: usize) -> Self {
+        // Rows of length 1 become entries of about 1, as the initial weights expect.
+        let scale = (width as f32).sqrt();
+        rows.values.iter_mut().for_each(|value| *value *= scale);
+        Self::Dense(rows.widened(width))
+    }
+
+    /// The features themselves, of which there are `width`.
+    pub fn raw(features: Option<&Features>, nodes: usize, width: usize) -> Self {
+        let mut rows = SparseMatrix::new(width + 1);
+        for node in 0..nodes {
+            let own = features.filter(|all| all.present[node]).map(|all| &all.values);
+            let with_bias = |all| entries(all, node).chain([(width as u32, 1.0)]);
+            rows.push_row(own.into_iter().flat_map(with_bias));
+        }
+        Self::Sparse(rows)
+    }
+
+    /// The rows of a map, its bias included.
+    pub fn map_rows(&self) -> usize {
+        match self {
+            Self::Dense(rows) => rows.columns + 1,
+            Self::Sparse(rows) => rows.columns,
+        }
+    }
+}
+
+fn entries(rows: &SparseMatrix, row: usize) -> impl Iterator<Item = (u32, f32)> {
+    let (columns, values) = rows.row(row);
+    columns.iter().copied().zip(values.iter().copied())
+}
 
 /// What the input layer takes from a graph.
 pub(super) struct Inputs {
-    pub propagated: Matrix,
-    /// The nodes that have a row of their own, ascending.
-    pub featureless: Vec<u32>,
+    pub rows: Rows,
+    /// The nodes that have a learned row, ascending.
+    pub owners: Vec<u32>,
     spans: Vec<(usize, Range<usize>)>,
 }
 
 impl Inputs {
-    pub fn new(graph: &Graph, features: Option<&Features>, mut propagated: Matrix) -> Self {
-        // Rows of length 1 become entries of about 1, as the initial weights expect.
-        let scale = (propagated.columns as f32).sqrt();
-        propagated.values.iter_mut().for_each(|value| *value *= scale);
-        let has_features = |node: u32| features.is_some_and(|all| all.present[node as usize]);
-        let featureless = (0..graph.node_count() as u32).filter(|&node| !has_features(node));
-        Self { propagated, featureless: featureless.collect(), spans: spans(graph) }
+    pub fn new(graph: &Graph, rows: Rows, owners: Vec<u32>) -> Self {
+        Self { rows, owners, spans: spans(&graph.type_offsets) }
+    }
+
+    /// The inputs of a sample, and which of the learned rows are its own.
+    pub fn select(&self, sample: &Sample) -> (Self, Vec<usize>) {
+        let nodes = sample.nodes.iter().map(|&node| node as usize);
+        let rows = match &self.rows {
+            Rows::Dense(all) => Rows::Dense(points::select(all, nodes)),
+            Rows::Sparse(all) => {
+                let mut rows = SparseMatrix::new(all.columns);
+                nodes.for_each(|node| rows.push_row(entries(all, node)));
+                Rows::Sparse(rows)
+            }
+        };
+        let owned = |(place, node)| Some((place, self.owners.binary_search(node).ok()?));
+        let (owners, learned) = (0u32..).zip(&sample.nodes).filter_map(owned).unzip();
+        (Self { rows, owners, spans: spans(&sample.type_offsets) }, learned)
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.spans.last().map_or(0, |(_, nodes)| nodes.end)
     }
 
     /// Which of the learned rows belong to these nodes.
     fn rows_among(&self, nodes: &Range<usize>) -> Range<usize> {
-        let before = |end| self.featureless.partition_point(|&node| (node as usize) < end);
+        let before = |end| self.owners.partition_point(|&node| (node as usize) < end);
         before(nodes.start)..before(nodes.end)
     }
 }
@@ -48,14 +99,15 @@ impl Inputs {
 /// The layer as a function of the learned rows and of the affine maps.
 pub(super) struct InputLayer {
     pub inputs: Arc<Inputs>,
+    pub width: usize,
     /// The seed of this step's dropout, while training.
     pub dropout: Option<u64>,
 }
 
 impl InputLayer {
     fn map_range(&self, node_type: usize) -> Range<usize> {
-        let width = self.inputs.propagated.columns;
-        node_type * (width + 1) * width..(node_type + 1) * (width + 1) * width
+        let length = self.inputs.rows.map_rows() * self.width;
+        node_type * length..(node_type + 1) * length
     }
 
     /// Adds `row` to `sum`, after the node's dropout.
@@ -76,21 +128,30 @@ impl Fused for InputLayer {
     const NAME: &'static str = "input-layer";
 
     fn forward(&self, learned: &[f32], maps: &[f32]) -> (Vec<f32>, Shape, ()) {
-        let Inputs { propagated, featureless, spans } = &*self.inputs;
-        let width = propagated.columns;
-        let mut output = vec![0.0; propagated.values.len()];
+        let (Inputs { rows, owners, spans }, width) = (&*self.inputs, self.width);
+        let mut output = vec![0.0; self.inputs.node_count() * width];
         let mut rest = &mut *output;
         let tasks = spans.iter().map(|span| (span, take(&mut rest, span.1.len() * width)));
         tasks.collect::<Vec<_>>().into_par_iter().for_each(|((node_type, nodes), output)| {
-            let map = Affine::new(&maps[self.map_range(*node_type)], width);
-            map.apply(rows_of(&propagated.values, nodes, width), output);
+            let map = &maps[self.map_range(*node_type)];
+            match rows {
+                Rows::Dense(rows) => {
+                    Affine::new(map, width).apply(rows_of(&rows.values, nodes, width), output);
+                }
+                Rows::Sparse(rows) => vectorized!(|simd| {
+                    for (node, sum) in nodes.clone().zip(output.chunks_exact_mut(width)) {
+                        for (column, value) in entries(rows, node) {
+                            axpy(simd, sum, value, &map[column as usize * width..][..width]);
+                        }
+                    }
+                }),
+            }
             for row in self.inputs.rows_among(nodes) {
-                let node = featureless[row];
-                let sum = &mut output[(node as usize - nodes.start) * width..][..width];
-                self.add_kept(node, &learned[row * width..][..width], sum);
+                let sum = &mut output[(owners[row] as usize - nodes.start) * width..][..width];
+                self.add_kept(owners[row], &learned[row * width..][..width], sum);
             }
         });
-        (output, (propagated.rows, width).into(), ())
+        (output, (self.inputs.node_count(), width).into(), ())
     }
 
     fn backward(
@@ -100,18 +161,30 @@ impl Fused for InputLayer {
         _: &(),
         of_output: &[f32],
     ) -> (Vec<f32>, Vec<f32>) {
-        let Inputs { propagated, featureless, spans } = &*self.inputs;
-        let width = propagated.columns;
+        let (Inputs { rows, owners, spans }, width) = (&*self.inputs, self.width);
         let mut of_learned = vec![0.0; learned.len()];
-        of_learned.par_chunks_mut(width).zip(featureless).for_each(|(of_row, &node)| {
+        of_learned.par_chunks_mut(width).zip(owners).for_each(|(of_row, &node)| {
             self.add_kept(node, &of_output[node as usize * width..][..width], of_row);
         });
         let of_maps = sum_over_tasks(spans.clone(), maps.len(), |(node_type, nodes), of_maps| {
-            Affine::new(&maps[self.map_range(node_type)], width).add_gradient(
-                rows_of(&propagated.values, &nodes, width),
-                rows_of(of_output, &nodes, width),
-                &mut of_maps[self.map_range(node_type)],
-            );
+            let of_map = &mut of_maps[self.map_range(node_type)];
+            let of_output = rows_of(of_output, &nodes, width);
+            match rows {
+                Rows::Dense(rows) => Affine::new(&maps[self.map_range(node_type)], width)
+                    .add_gradient(rows_of(&rows.values, &nodes, width), of_output, of_map),
+                Rows::Sparse(rows) => vectorized!(|simd| {
+                    for (node, of_row) in nodes.clone().zip(of_output.chunks_exact(width)) {
+                        for (column, value) in entries(rows, node) {
+                            axpy(
+                                simd,
+                                &mut of_map[column as usize * width..][..width],
+                                value,
+                                of_row,
+                            );
+                        }
+                    }
+                }),
+            }
         });
         (of_learned, of_maps)
     }

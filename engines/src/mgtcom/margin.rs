@@ -3,6 +3,7 @@
 use candle_core::Shape;
 use rayon::prelude::*;
 
+use super::Preset;
 use super::contexts::Contexts;
 use crate::grouped::Grouped;
 use crate::hgt::operation::Fused;
@@ -16,7 +17,11 @@ pub(super) fn inverse_length<S: Simd>(simd: S, vector: &[f32]) -> f32 {
 
 /// The mean, over queries and their random nodes, of `max(0, margin + cos(query, random node) −
 /// mean cos(query, context))`. Its one weight is the margin.
+///
+/// The paper's takes inner products for cosines. Its formula takes the worst random node, but its
+/// text and code take the mean, and with the worst the vectors collapse if communities are few.
 pub(super) struct MarginLoss {
+    pub preset: Preset,
     pub contexts: Contexts,
     pub width: usize,
 }
@@ -75,8 +80,12 @@ impl Fused for MarginLoss {
 
     fn forward(&self, vectors: &[f32], margin: &[f32]) -> (Vec<f32>, Shape, Comparisons) {
         let rows = vectors.par_chunks(self.width).with_min_len(CHUNK);
-        let scales: Vec<f32> =
-            rows.map(|row| vectorized!(|simd| inverse_length(simd, row))).collect();
+        let scales: Vec<f32> = match self.preset {
+            Preset::Tuned => {
+                rows.map(|row| vectorized!(|simd| inverse_length(simd, row))).collect()
+            }
+            Preset::Paper => vec![1.0; rows.len()],
+        };
         let mut slopes = vec![0.0; self.contexts.nodes.len()];
         let piece = CHUNK * self.contexts.row_length();
         let pieces = self.contexts.nodes.par_chunks(piece).zip(slopes.par_chunks_mut(piece));
@@ -116,8 +125,10 @@ impl Fused for MarginLoss {
                         axpy(simd, gradient, share, vector(other as usize));
                     }
                     // A cosine does not change along the vector itself.
-                    let along = dot(simd, gradient, vector(node)) * scale * scale;
-                    axpy(simd, gradient, -along, vector(node));
+                    if self.preset == Preset::Tuned {
+                        let along = dot(simd, gradient, vector(node)) * scale * scale;
+                        axpy(simd, gradient, -along, vector(node));
+                    }
                 }
             });
         });

@@ -4,25 +4,29 @@
 //! contexts than to random nodes. The contexts of the topology task are node2vec walks, and those
 //! of the time task are ballroom walks. With both tasks, each sees the embedding through a gate.
 //!
-//! It departs from the paper in three ways. The input is the [propagated](crate::propagate)
-//! features, so that training starts from a good embedding. A further loss keeps the topology task
-//! from drifting far from them. And closeness is the cosine, so that the margin cannot be met by
-//! scaling up, and the vectors have length 1.
+//! [`Preset::Paper`] is the published method. The tuned one departs from it in four ways. The input
+//! is the [propagated](crate::propagate) features, so that training starts from a good embedding.
+//! With a time task every node has a learned row, which starts from ballroom contexts; without
+//! one, none has. A further loss keeps the output from drifting far from the input. And closeness
+//! is the cosine, so that the margin cannot be met by scaling up, and the vectors have length 1.
 
-mod clock;
 mod contexts;
-mod drift;
+mod eras;
 mod gate;
 mod input;
+mod learned;
 mod margin;
 mod model;
 mod network;
-mod offsets;
 mod options;
+mod pull;
+mod schedule;
+mod setup;
 #[cfg(test)]
 mod tests;
+mod trainer;
 mod training;
 
 pub use model::Model;
-pub use options::{Options, Tasks};
-pub use training::{Trained, train};
+pub use options::{Options, Preset, Tasks};
+pub use training::{Start, Trained, retrain, train, train_clustered};

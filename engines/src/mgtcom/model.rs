@@ -3,30 +3,37 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use candle_core::{Device, Tensor, Var};
+use candle_core::Var;
 
-use super::input::Inputs;
-use super::network::{Network, Owner, to_matrix};
-use super::offsets::Offsets;
+use super::input::{Inputs, Rows};
+use super::network::{Design, Network, Owner, Part, to_matrix, to_tensor};
 use crate::features::Features;
-use crate::hgt::Channel;
-use crate::propagate::Propagation;
-use crate::{Adjacency, Graph, Matrix, Monitor, Result, archive, random};
+use crate::hgt::{Channel, Messages};
+use crate::linalg::normalize_rows;
+use crate::offsets::Offsets;
+use crate::{Graph, Matrix, Monitor, Result, archive, points, propagate, random};
 
 /// Everything that is needed to embed another graph in the same space, with no training.
 #[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Model {
-    propagation: Propagation,
-    layers: usize,
-    heads: usize,
+    pub(super) design: Design,
+    pub(super) source: Source,
     type_names: Vec<String>,
     channel_names: Vec<ChannelName>,
     /// In the order of [`Network::weights`].
     weights: Vec<Matrix>,
-    /// The training graph's nodes without features, ascending, and the row of each.
-    featureless: Vec<u32>,
+    /// The training graph's nodes that have a learned row, ascending, and the row of each.
+    owners: Vec<u32>,
     learned: Matrix,
-    offsets: Offsets,
+    offsets: Option<Offsets>,
+}
+
+/// Where the network's input comes from.
+#[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(super) enum Source {
+    Propagated(Box<propagate::Model>),
+    /// The features themselves, with their number.
+    Raw(usize),
 }
 
 /// The names of the source type, the edge type and the target type, and whether it is the reverse.
@@ -35,31 +42,38 @@ type ChannelName = ([String; 3], bool);
 impl Model {
     pub(super) fn new(
         graph: &Graph,
-        propagation: Propagation,
+        source: Source,
         network: &Network,
-        offsets: Offsets,
-        options: &super::Options,
+        (owners, learned): (Vec<u32>, Matrix),
+        offsets: Option<Offsets>,
     ) -> Result<Self> {
         let weights = network.weights().into_iter().map(|(_, variable)| to_matrix(variable));
         Ok(Self {
-            propagation,
-            layers: options.layers,
-            heads: options.heads,
+            design: network.design,
+            source,
             type_names: graph.type_names.clone(),
             channel_names: channel_names(graph),
             weights: weights.collect::<Result<_>>()?,
-            featureless: network.inputs.featureless.clone(),
-            learned: to_matrix(&network.learned)?,
+            owners,
+            learned,
             offsets,
         })
     }
 
     /// The length of each vector.
     pub fn dim(&self) -> usize {
-        self.propagation.dim
+        self.design.width
     }
 
-    /// Embeds every node of a graph.
+    /// How many edges away a node can affect another's vector.
+    pub fn hops(&self) -> usize {
+        match &self.source {
+            Source::Propagated(propagation) => self.design.layers + propagation.hops(),
+            Source::Raw(_) => self.design.layers,
+        }
+    }
+
+    /// Embeds every node of a graph. Its times play no part.
     ///
     /// The features must come from the encoder that made those of training. `seen` has each node's
     /// index in the training graph, if it was there, and may be cut short. Node types and relations
@@ -71,11 +85,32 @@ impl Model {
         seen: &[Option<u32>],
         monitor: &dyn Monitor,
     ) -> Result<Matrix> {
-        let propagated = self.propagation.apply(&Adjacency::new(graph), features, seen, monitor)?;
-        let inputs = Inputs::new(graph, features, propagated);
-        let generator = &mut random::stream(0, &[]);
-        let network = Network::new(graph, inputs, self.layers, self.heads, generator)?;
+        let nodes = graph.node_count();
+        let rows = match &self.source {
+            Source::Propagated(propagation) => {
+                Rows::propagated(propagation.embed(graph, features, seen, monitor)?, self.dim())
+            }
+            &Source::Raw(width) => {
+                propagate::validate(features, nodes, Some(width))?;
+                Rows::raw(features, nodes, width)
+            }
+        };
+        let owned = |node: u32| Some((node, self.learned_row(seen, node)?));
+        let (owners, places): (_, Vec<_>) = (0..nodes as u32).filter_map(owned).unzip();
+        let learned = points::select(&self.learned, places.into_iter());
+        let part = Part::new(Inputs::new(graph, rows, owners), Messages::new(graph)?);
+        let network = Network::new(graph, &part.inputs, self.design, &mut random::stream(0, &[]))?;
+        self.restore_weights(graph, &network)?;
+        let mut embedding = network.infer(&part, &learned, monitor)?;
+        if let Some(offsets) = &self.offsets {
+            normalize_rows(&mut embedding);
+            centre(offsets, graph, &mut embedding);
+        }
+        Ok(embedding)
+    }
 
+    /// Gives a network the stored weights of the node types and channels that it shares.
+    pub(super) fn restore_weights(&self, graph: &Graph, network: &Network) -> Result<()> {
         let types = positions(&graph.type_names, &self.type_names);
         let channels = positions(&channel_names(graph), &self.channel_names);
         for ((owner, variable), stored) in network.weights().into_iter().zip(&self.weights) {
@@ -84,13 +119,20 @@ impl Model {
                 Owner::Channel => restore(variable, stored, &channels)?,
             }
         }
-        let row_of =
-            |&node: &u32| self.featureless.binary_search(seen.get(node as usize)?.as_ref()?).ok();
-        let rows: Vec<_> = network.inputs.featureless.iter().map(row_of).collect();
-        restore(&network.learned, &self.learned, &rows)?;
-        let mut embedding = network.embed(monitor)?;
-        self.offsets.remove(graph, &mut embedding);
-        Ok(embedding)
+        Ok(())
+    }
+
+    /// Gives each of `owners` its stored row, if it has one.
+    pub(super) fn restore_rows(&self, seen: &[Option<u32>], owners: &[u32], rows: &mut Matrix) {
+        for (row, &node) in owners.iter().enumerate() {
+            if let Some(stored) = self.learned_row(seen, node) {
+                rows.row_mut(row).copy_from_slice(self.learned.row(stored));
+            }
+        }
+    }
+
+    fn learned_row(&self, seen: &[Option<u32>], node: u32) -> Option<usize> {
+        self.owners.binary_search(seen.get(node as usize)?.as_ref()?).ok()
     }
 
     /// The model as bytes to store.
@@ -102,6 +144,12 @@ impl Model {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         archive::from_bytes(bytes)
     }
+}
+
+/// Centres each node type of an embedding, and restores the length of its rows.
+pub(super) fn centre(offsets: &Offsets, graph: &Graph, embedding: &mut Matrix) {
+    offsets.remove(graph, embedding, |_| true);
+    normalize_rows(embedding);
 }
 
 fn channel_names(graph: &Graph) -> Vec<ChannelName> {
@@ -132,5 +180,5 @@ fn restore(variable: &Var, stored: &Matrix, sources: &[Option<usize>]) -> Result
             None => {}
         }
     }
-    Ok(variable.set(&Tensor::from_vec(matrix.values, variable.shape(), &Device::Cpu)?)?)
+    Ok(variable.set(&to_tensor(matrix)?.reshape(variable.shape())?)?)
 }

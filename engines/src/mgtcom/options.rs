@@ -1,7 +1,18 @@
 //! The settings of training.
 
+use super::network::Design;
 use crate::error::within;
+use crate::propagate::MOST_DIMENSIONS;
 use crate::{Error, Result};
+
+/// Which network, losses and schedule are meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub enum Preset {
+    /// Ours, as [the module](super) describes it.
+    Tuned,
+    /// The published ones.
+    Paper,
+}
 
 /// What nearness in the embedding should mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,11 +32,14 @@ impl Default for Tasks {
 /// The settings of [`train`](super::train).
 #[derive(Clone, Debug)]
 pub struct Options {
+    /// The network, losses and schedule. [`Options::paper`] has the settings that suit the paper's.
+    pub preset: Preset,
     /// The length of each vector.
     pub dim: usize,
     /// The losses to train on.
     pub tasks: Tasks,
-    /// How often each node is a query, or `None` to stop when the loss no longer falls.
+    /// How often each node is a query, or `None` to stop when the loss no longer falls
+    /// (in the paper, after 50).
     pub epochs: Option<usize>,
     /// Decides every random choice.
     pub seed: u64,
@@ -35,10 +49,19 @@ pub struct Options {
     pub heads: usize,
     /// Adam's step size.
     pub learning_rate: f64,
-    /// By how much a query's cosine to its context should exceed that to a random node.
+    /// By how much a query should be closer to its context than to a random node.
     pub margin: f32,
     /// The number of nodes in a context.
     pub walk_length: usize,
+    /// The number of contexts of a query in an epoch.
+    pub walks_per_node: usize,
+    /// The length of the temporal walks that make up a ballroom context. With 1 there are no
+    /// walks, and a context is contemporaries drawn uniformly.
+    pub ballroom_length: usize,
+    /// The queries in a step, or `None` for as many as suit the size of the graph.
+    pub batch: Option<usize>,
+    /// Whether a step embeds a budget sample, or `None` to do so if the graph is large.
+    pub sampled: Option<bool>,
     /// The number of random nodes that each context is compared with.
     pub negatives: usize,
     /// node2vec's return parameter.
@@ -51,15 +74,18 @@ pub struct Options {
     pub topology_weight: f32,
     /// The weight of the time task's loss.
     pub time_weight: f32,
-    /// The weight of the loss that ties the topology task to the propagated features.
+    /// The weight of the loss that ties the tuned network's output to its input.
     pub drift_weight: f32,
-    /// The rounds of propagation that make the input, or `None` to choose them from the graph.
+    /// The weight of the cluster loss, in [`train_clustered`](super::train_clustered).
+    pub cluster_weight: f32,
+    /// The rounds of propagation that make the tuned network's input, or `None` for the usual.
     pub rounds: Option<usize>,
 }
 
 impl Default for Options {
     fn default() -> Self {
         Self {
+            preset: Preset::Tuned,
             dim: 64,
             tasks: Tasks::default(),
             epochs: None,
@@ -67,8 +93,12 @@ impl Default for Options {
             layers: 2,
             heads: 2,
             learning_rate: 0.003,
-            margin: 1.0,
-            walk_length: 5,
+            margin: 0.5,
+            walk_length: 2,
+            walks_per_node: 1,
+            ballroom_length: 2,
+            batch: None,
+            sampled: None,
             negatives: 10,
             p: 1.0,
             q: 0.5,
@@ -76,15 +106,52 @@ impl Default for Options {
             topology_weight: 1.0,
             time_weight: 1.0,
             drift_weight: 1.0,
+            cluster_weight: 0.3,
             rounds: None,
         }
     }
 }
 
 impl Options {
+    /// The published method: the paper's settings, and those of its code where it gives none.
+    pub fn paper() -> Self {
+        Self {
+            preset: Preset::Paper,
+            learning_rate: 0.02,
+            margin: 0.1,
+            walk_length: 10,
+            walks_per_node: 10,
+            ballroom_length: 10,
+            batch: Some(128),
+            negatives: 10,
+            q: 0.5,
+            drift_weight: 0.0,
+            cluster_weight: 0.01,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn design(&self) -> Design {
+        Design { preset: self.preset, width: self.dim, layers: self.layers, heads: self.heads }
+    }
+
+    /// For each layer, how many nodes of a type a budget sample adds per node that is wanted.
+    pub(super) fn multipliers(&self) -> Vec<usize> {
+        let (first, later) = match self.preset {
+            Preset::Tuned => (3, 2),
+            Preset::Paper => (8, 4),
+        };
+        (0..self.layers).map(|layer| if layer == 0 { first } else { later }).collect()
+    }
+
     /// Checks what the walks and propagation do not check for themselves.
     pub(super) fn validate(&self) -> Result<()> {
         within("epochs", self.epochs.unwrap_or(0), 0..=1_000_000)?;
+        within("dim", self.dim, 1..=MOST_DIMENSIONS)?;
+        within("walks_per_node", self.walks_per_node, 1..=1000)?;
+        within("ballroom_length", self.ballroom_length, 1..=1000)?;
+        within("batch", self.batch.unwrap_or(1), 1..=1 << 20)?;
+        within("cluster_weight", self.cluster_weight, 0.0..=1000.0)?;
         within("layers", self.layers, 1..=8)?;
         within("heads", self.heads, 1..=64)?;
         within("learning_rate", self.learning_rate, 1e-6..=1.0)?;

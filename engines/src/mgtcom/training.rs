@@ -1,39 +1,16 @@
-//! The training loop.
-//!
-//! A step embeds the whole graph and scores a batch of queries: the contexts and random nodes of a
-//! batch reach most of a graph of moderate size anyway.
+//! Training from end to end.
 
-use candle_core::{Device, Tensor, Var};
-use candle_nn::{AdamW, Optimizer, ParamsAdamW};
-use rand::RngExt;
-use rand::seq::SliceRandom;
-
-use super::contexts::Sampler;
-use super::drift::DriftLoss;
-use super::gate::Gate;
-use super::input::Inputs;
-use super::margin::MarginLoss;
-use super::network::Network;
-use super::offsets::Offsets;
-use super::{Model, Options, clock};
+use super::model::{self, Source};
+use super::setup::Setup;
+use super::trainer::{Pull, Trainer, diverged};
+use super::{Model, Options, Preset, schedule};
 use crate::features::Features;
-use crate::hgt::operation::Fused;
-use crate::propagate::{self, Propagation};
-use crate::random::{self, Generator};
-use crate::walks::{Ballroom, Node2Vec, Temporal};
-use crate::{Adjacency, Error, Graph, Matrix, Monitor, Progress, Result};
+use crate::linalg::normalize_rows;
+use crate::offsets::Offsets;
+use crate::{Graph, Matrix, Monitor, Progress, Result, mixture, points};
 
-/// The most queries in a step.
-const BATCH: usize = 16_384;
-/// Left to itself, training stops after this many steps, or once the last `WINDOW` steps have
-/// brought less than `LEAST_GAIN` of the whole fall in the loss.
-const MOST_STEPS: usize = 100;
-const WINDOW: usize = 10;
-const LEAST_GAIN: f32 = 0.02;
-
-/// How much faster than the weights the learned rows move. A row acts alone, where a weight acts
-/// with all the others of its matrix.
-const ROW_RATE: f64 = 20.0;
+/// The most times that the mixture is fitted again. It ends sooner once hardly a node moves.
+const MOST_REFITS: u64 = 5;
 
 /// The result of [`train`].
 #[derive(Clone, Debug)]
@@ -48,6 +25,15 @@ pub struct Trained {
     pub loss: f32,
 }
 
+/// A model whose weights training starts from. The features must come from its encoder.
+#[derive(Clone, Copy)]
+pub struct Start<'a> {
+    /// The model, which has the options' preset, `dim`, `layers` and `heads`.
+    pub model: &'a Model,
+    /// Each node's index in the graph that it was trained on, as for [`Model::embed`].
+    pub seen: &'a [Option<u32>],
+}
+
 /// Trains a model on a graph and embeds every node.
 pub fn train(
     graph: &Graph,
@@ -55,164 +41,98 @@ pub fn train(
     options: &Options,
     monitor: &dyn Monitor,
 ) -> Result<Trained> {
-    options.validate()?;
-    let adjacency = Adjacency::new(graph);
-    let temporal = options.tasks.time.then(|| Temporal::new(graph)).filter(Temporal::has_time);
-    let tasks = tasks(&adjacency, temporal.as_ref(), options)?;
-    let Options { dim, rounds, seed, layers, heads, .. } = *options;
-    let (propagation, propagated) =
-        Propagation::fit(&adjacency, features, &propagate::Options { dim, rounds, seed }, monitor)?;
-
-    // Only this thread draws from it: parallel work gets seeds of its own.
-    let mut generator = random::stream(seed, &[]);
-    let inputs = Inputs::new(graph, features, propagated);
-    let network = Network::new(graph, inputs, layers, heads, &mut generator)?;
-    let featureless = &network.inputs.featureless;
-    if let Some(temporal) = &temporal
-        && options.time_weight > 0.0
-        && !featureless.is_empty()
-    {
-        let rows =
-            clock::rows(temporal, window(temporal, options), featureless, dim, generator.random());
-        network.learned.set(&Tensor::from_vec(rows.values, (rows.rows, dim), &Device::Cpu)?)?;
-    }
-    let (epochs, loss) = Trainer::new(&network, tasks, options, generator)?.run(monitor)?;
-    let mut embedding = network.embed(monitor)?;
-    let offsets = Offsets::fit(graph, &embedding);
-    offsets.remove(graph, &mut embedding);
-    if !embedding.values.iter().all(|value| value.is_finite()) {
-        return Err(diverged());
-    }
-    Ok(Trained {
-        embedding,
-        model: Model::new(graph, propagation, &network, offsets, options)?,
-        epochs,
-        loss,
-    })
+    pretrain(graph, &Setup::new(graph, features, None, options)?, monitor)
 }
 
-/// The sampler and the weight of each task that the graph has anything to teach about.
-fn tasks<'a>(
-    adjacency: &'a Adjacency,
-    temporal: Option<&'a Temporal>,
+/// As [`train`], starting from a stored model, so that the vectors stay near where they were.
+pub fn retrain(
+    graph: &Graph,
+    features: Option<&Features>,
+    start: Start,
     options: &Options,
-) -> Result<Vec<(Sampler<'a>, f32)>> {
-    let mut tasks = Vec::new();
-    let node2vec = Node2Vec::new(adjacency, options.p as f32, options.q as f32)?;
-    if options.tasks.topology && adjacency.entry_count() > 0 {
-        tasks.push((Sampler::Topology(node2vec), options.topology_weight));
-    }
-    if let Some(temporal) = temporal {
-        let ballroom = Ballroom::new(temporal, window(temporal, options));
-        tasks.push((Sampler::Time(ballroom), options.time_weight));
-    } else if !options.tasks.topology && adjacency.node_count() > 0 {
-        let message = "the only task is 'time', but no node or edge has a time".into();
-        return Err(Error::Option { name: "tasks", message });
-    }
-    Ok(tasks)
+    monitor: &dyn Monitor,
+) -> Result<Trained> {
+    pretrain(graph, &Setup::new(graph, features, Some(start), options)?, monitor)
 }
 
-fn window(temporal: &Temporal, options: &Options) -> u64 {
-    options.window.unwrap_or_else(|| temporal.default_window())
-}
-
-fn diverged() -> Error {
-    Error::Input("training diverged: try a lower `learning_rate`".into())
-}
-
-struct Trainer<'a> {
-    network: &'a Network,
-    tasks: Vec<(Sampler<'a>, f32)>,
-    /// One per task, or none if there is a single task.
-    gates: Vec<Var>,
-    propagated: Tensor,
-    /// That of the weights, and that of the learned rows.
-    optimizers: [AdamW; 2],
-    options: &'a Options,
-    generator: Generator,
-}
-
-impl<'a> Trainer<'a> {
-    fn new(
-        network: &'a Network,
-        tasks: Vec<(Sampler<'a>, f32)>,
-        options: &'a Options,
-        generator: Generator,
-    ) -> Result<Self> {
-        let gates = tasks.iter().filter(|_| tasks.len() > 1).map(|(sampler, _)| {
-            let (is_time, first) =
-                (matches!(sampler, Sampler::Time(_)), clock::first_dimension(options.dim));
-            Gate::weights(options.dim, |dimension| (dimension >= first) == is_time)
+/// Trains, and then alternates fitting a mixture with training that also draws each node toward
+/// the centre of its cluster.
+pub fn train_clustered(
+    graph: &Graph,
+    features: Option<&Features>,
+    start: Option<Start>,
+    options: &Options,
+    clustering: &mixture::Options,
+    monitor: &dyn Monitor,
+) -> Result<(Trained, mixture::Fit)> {
+    clustering.validate(options.dim)?;
+    let setup = Setup::new(graph, features, start, options)?;
+    let (mut trainer, source) = setup.trainer(monitor)?;
+    let mut loss = schedule::pretrain(&mut trainer, monitor)?;
+    let mut embedded = Embedded::new(graph, &trainer, monitor)?;
+    let mut fit = mixture::fit(&embedded.vectors, clustering, monitor)?;
+    let is_idle = trainer.tasks.is_empty() || options.cluster_weight == 0.0;
+    for done in (0..MOST_REFITS).take_while(|_| !is_idle) {
+        monitor.report(Progress {
+            phase: "clustering",
+            done,
+            total: MOST_REFITS,
+            loss: Some(loss),
         });
-        let gates = gates.collect::<candle_core::Result<Vec<_>>>()?;
-        let weights = network.weights().into_iter().map(|(_, variable)| variable);
-        let variables = weights.chain(&gates).cloned().collect();
-        let adam = |variables, lr| {
-            AdamW::new(variables, ParamsAdamW { lr, weight_decay: 0.0, ..Default::default() })
-        };
-        let optimizers = [
-            adam(variables, options.learning_rate)?,
-            adam(vec![network.learned.clone()], options.learning_rate * ROW_RATE)?,
-        ];
-        let Matrix { rows, columns, values } = &network.inputs.propagated;
-        let propagated = Tensor::from_slice(values, (*rows, *columns), &Device::Cpu)?;
-        Ok(Self { network, tasks, gates, propagated, optimizers, options, generator })
+        let (vectors, of_nodes) = (fit.model.means().clone(), fit.partition.labels.clone());
+        let pull = Pull { vectors, of_nodes, weight: options.cluster_weight };
+        trainer.pulls[1] = (fit.partition.count > 1).then_some(pull);
+        for _ in 0..schedule::steps_between_fits(&trainer) {
+            loss = trainer.step(monitor)?;
+        }
+        embedded = Embedded::new(graph, &trainer, monitor)?;
+        let before = fit.partition.labels;
+        fit = mixture::resume(&embedded.vectors, &before, clustering, monitor)?;
+        if points::is_settled(&before, &fit.partition.labels) {
+            break;
+        }
     }
+    Ok((finish(graph, trainer, source, embedded, loss)?, fit))
+}
 
-    /// Returns the number of epochs and the last loss.
-    fn run(mut self, monitor: &dyn Monitor) -> Result<(usize, f32)> {
-        if self.tasks.is_empty() {
-            return Ok((0, 0.0));
-        }
-        let mut queries: Vec<u32> = (0..self.network.inputs.propagated.rows as u32).collect();
-        let batches = queries.len().div_ceil(BATCH);
-        let most_steps = self.options.epochs.map_or(MOST_STEPS, |epochs| epochs * batches);
-        let mut losses = Vec::new();
-        while losses.len() < most_steps && (self.options.epochs.is_some() || !has_settled(&losses))
-        {
-            let batch = losses.len() % batches;
-            if batch == 0 {
-                queries.shuffle(&mut self.generator);
-            }
-            let [start, end] = [batch, batch + 1].map(|batch| batch * queries.len() / batches);
-            let loss = self.step(&queries[start..end], monitor)?;
-            losses.push(loss);
-            let (done, total) = (losses.len() as u64, most_steps as u64);
-            monitor.report(Progress { phase: "training", done, total, loss: Some(loss) });
-        }
-        Ok((losses.len().div_ceil(batches), losses.last().copied().unwrap_or(0.0)))
-    }
+fn pretrain(graph: &Graph, setup: &Setup, monitor: &dyn Monitor) -> Result<Trained> {
+    let (mut trainer, source) = setup.trainer(monitor)?;
+    let loss = schedule::pretrain(&mut trainer, monitor)?;
+    let embedded = Embedded::new(graph, &trainer, monitor)?;
+    finish(graph, trainer, source, embedded, loss)
+}
 
-    fn step(&mut self, queries: &[u32], monitor: &dyn Monitor) -> Result<f32> {
-        let embedding = self.network.forward(Some(self.generator.random()), monitor)?;
-        let (nodes, width) = embedding.dims2()?;
-        let margin = Tensor::new(self.options.margin, &Device::Cpu)?;
-        let mut total = Tensor::new(0f32, &Device::Cpu)?;
-        for (index, (sampler, weight)) in self.tasks.iter().enumerate() {
-            let view = match self.gates.get(index) {
-                Some(gate) => Gate { width }.apply(&embedding, gate)?,
-                None => embedding.clone(),
-            };
-            let contexts =
-                sampler.draw(queries, nodes as u32, self.options, self.generator.random());
-            let mut loss = MarginLoss { contexts, width }.apply(&view, &margin)?;
-            if matches!(sampler, Sampler::Topology(_)) {
-                let drift = DriftLoss { width }.apply(&view, &self.propagated)?;
-                loss = (loss + drift * f64::from(self.options.drift_weight))?;
-            }
-            total = (total + loss * f64::from(*weight))?;
+/// Every node's vector under the weights so far.
+struct Embedded {
+    vectors: Matrix,
+    offsets: Option<Offsets>,
+}
+
+impl Embedded {
+    fn new(graph: &Graph, trainer: &Trainer, monitor: &dyn Monitor) -> Result<Self> {
+        let mut vectors = trainer.network.infer(&trainer.whole, &trainer.learned, monitor)?;
+        if !vectors.values.iter().all(|value| value.is_finite()) {
+            return Err(diverged());
         }
-        monitor.check()?;
-        let gradients = total.backward()?;
-        self.optimizers.iter_mut().try_for_each(|optimizer| optimizer.step(&gradients))?;
-        Some(total.to_scalar::<f32>()?).filter(|loss| loss.is_finite()).ok_or_else(diverged)
+        let offsets = (trainer.options.preset == Preset::Tuned).then(|| {
+            normalize_rows(&mut vectors);
+            let offsets = Offsets::fit(graph, &vectors, |_| true);
+            model::centre(&offsets, graph, &mut vectors);
+            offsets
+        });
+        Ok(Self { vectors, offsets })
     }
 }
 
-/// Much of the loss can never go, so a gain is compared with the gain so far, not with the loss.
-fn has_settled(losses: &[f32]) -> bool {
-    let mean = |window: &[f32]| window.iter().sum::<f32>() / WINDOW as f32;
-    let mut means = losses.rchunks_exact(WINDOW).map(mean);
-    let (Some(last), Some(before)) = (means.next(), means.next()) else { return false };
-    before - last <= LEAST_GAIN * (losses[0] - last).max(0.0)
+fn finish(
+    graph: &Graph,
+    trainer: Trainer,
+    source: Source,
+    Embedded { vectors, offsets }: Embedded,
+    loss: f32,
+) -> Result<Trained> {
+    let epochs = trainer.steps.div_ceil(trainer.steps_per_epoch());
+    let learned = (trainer.whole.inputs.owners.clone(), trainer.learned);
+    let model = Model::new(graph, source, &trainer.network, learned, offsets)?;
+    Ok(Trained { embedding: vectors, model, epochs, loss })
 }

@@ -62,6 +62,11 @@ impl Moments {
         self.sums.iter().map(|sum| (sum / self.count) as f32).collect()
     }
 
+    /// The summed squared distances of the points from their mean.
+    pub fn spread(&self) -> f64 {
+        (0..self.sums.len()).map(|at| self.scatter(at, at, self.count)).sum()
+    }
+
     pub fn covariance(&self, row: usize, column: usize) -> f64 {
         self.scatter(row, column, self.count) / self.count
     }
@@ -84,7 +89,8 @@ pub(super) struct Component {
 
 /// The prior (0, κ₀, ν₀, Ψ₀) with a Dirichlet process's concentration α.
 pub(super) struct Conjugate {
-    pub concentration: f64,
+    /// log α.
+    pub log_concentration: f64,
     /// κ₀.
     pub mean_strength: f64,
     /// ν₀.
@@ -100,7 +106,7 @@ impl Conjugate {
     /// A split or merge changes the sum of these by its log Hastings ratio.
     pub fn score(&self, moments: &Moments) -> Result<f64> {
         let fit = self.log_marginal(moments)?;
-        Ok(self.concentration.ln() + lgamma(moments.count) + self.fit_weight * fit)
+        Ok(self.log_concentration + lgamma(moments.count) + self.fit_weight * fit)
     }
 
     /// log f(X): the likelihood of the points with mean and covariance integrated out.
@@ -162,7 +168,7 @@ mod tests {
 
     fn unit_prior(width: usize) -> Conjugate {
         let (scatter, freedom) = (Mat::identity(width, width), width as f64 + 1.0);
-        Conjugate { concentration: 1.0, mean_strength: 1.0, freedom, scatter, fit_weight: 1.0 }
+        Conjugate { log_concentration: 0.0, mean_strength: 1.0, freedom, scatter, fit_weight: 1.0 }
     }
 
     #[test]

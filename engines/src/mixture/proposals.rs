@@ -20,7 +20,7 @@ pub(super) struct Proposer<'a> {
     pub points: &'a Matrix,
     pub prior: &'a Conjugate,
     /// Draws the thresholds. Without it a move is accepted only if it raises the posterior.
-    pub generator: Option<Generator>,
+    pub generator: Option<&'a mut Generator>,
     pub monitor: &'a dyn Monitor,
 }
 

@@ -15,12 +15,15 @@ pub(super) struct Space {
     origin: Vec<f32>,
     /// One axis per row.
     axes: Option<Matrix>,
+    /// Whether the points are directions, which stay of length 1. Otherwise those that lie mostly
+    /// along the axes left out would fall to the middle, and make a cluster with nothing in common.
+    is_spherical: bool,
 }
 
 impl Space {
     /// The points' own coordinates, centred.
     pub fn centred(points: &Matrix) -> Self {
-        Self { origin: points::mean(points, 0..points.rows), axes: None }
+        Self { origin: points::mean(points, 0..points.rows), axes: None, is_spherical: false }
     }
 
     /// The leading principal components along which the points vary: from one to `most`.
@@ -41,7 +44,16 @@ impl Space {
         let rows = variances.iter().take_while(varies).count().max(1);
         let axis = |axis: usize| columns.values[axis..].iter().step_by(columns.columns).copied();
         let values = (0..rows).flat_map(axis).collect();
-        Ok(Self { origin, axes: Some(Matrix { rows, columns: points.columns, values }) })
+        let is_unit = |row: &[f32]| {
+            let square: f32 = row.iter().map(|value| value * value).sum();
+            square == 0.0 || (square - 1.0).abs() < 1e-3
+        };
+        let is_spherical = rows > 1 && points.values.chunks(points.columns).all(is_unit);
+        Ok(Self {
+            origin,
+            axes: Some(Matrix { rows, columns: points.columns, values }),
+            is_spherical,
+        })
     }
 
     /// The points in these coordinates.
@@ -54,7 +66,11 @@ impl Space {
             }
         })?;
         let columns = self.axes.as_ref().map_or(self.origin.len(), |axes| axes.rows);
-        Ok(Matrix { rows: points.rows, columns, values })
+        let mut placed = Matrix { rows: points.rows, columns, values };
+        if self.is_spherical {
+            linalg::normalize_rows(&mut placed);
+        }
+        Ok(placed)
     }
 }
 

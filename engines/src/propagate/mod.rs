@@ -1,33 +1,38 @@
 //! Embeddings with no training: features, averaged over ever wider neighbourhoods.
 //!
-//! Each node starts from its features, reduced by a truncated singular value decomposition. Where
-//! they cannot fill the embedding, or there are none, the graph's leading eigenvectors do. A round
-//! multiplies these vectors by `(I + S) / 2`, with `S` the normalised adjacency. The result is
-//! their principal components, with rows of length 1.
+//! Each node starts from its features, reduced by a truncated singular value decomposition and
+//! centred within its type. Where they cannot fill the embedding, or there are none, the graph's
+//! leading eigenvectors do. A round mixes each node's vector with the mean of its neighbours' and
+//! with its start, then scales it to length 1. The result is the principal
+//! components of the last round, again with rows of length 1.
 //!
-//! Too few rounds leave noise and too many blur the communities. The number taken is the one that
-//! best predicts some edges that were hidden for the purpose.
+//! Mixing the start back in makes the rounds converge instead of blurring everything, so one number
+//! of rounds suits sparse and dense graphs. Scaling lets a hub, whose mean is short, say as much to
+//! its neighbours as any node does.
 
-mod rounds;
+mod diffusion;
 mod smoother;
 mod start;
 
 use crate::error::within;
 use crate::features::Features;
-use crate::linalg::{Components, normalize_rows, principal_components};
-use crate::{Adjacency, Graph, Matrix, Monitor, Progress, Result};
+use crate::linalg::{Components, closest_rotation, normalize_rows, principal_components, product};
+use crate::{Adjacency, Graph, Matrix, Monitor, Progress, Result, archive};
+use diffusion::diffuse;
 use smoother::Smoother;
 use start::Start;
+pub(crate) use start::validate;
 
-const MOST_DIMENSIONS: usize = 1024;
+pub(crate) const MOST_DIMENSIONS: usize = 1024;
 const MOST_ROUNDS: usize = 1000;
+const USUAL_ROUNDS: usize = 8;
 
 /// The settings of [`embed`].
 #[derive(Clone, Debug)]
 pub struct Options {
     /// The length of each vector.
     pub dim: usize,
-    /// The number of rounds, or `None` to choose it from the graph.
+    /// The number of rounds, or `None` for 8.
     pub rounds: Option<usize>,
     /// Decides every random choice.
     pub seed: u64,
@@ -44,81 +49,107 @@ impl Default for Options {
 pub struct Propagated {
     /// A row per node.
     pub embedding: Matrix,
-    /// The number of rounds that were taken.
-    pub rounds: usize,
+    /// What embeds other graphs in the same space.
+    pub model: Model,
 }
 
-/// Embeds every node. Types, directions and times are ignored.
+/// Embeds every node. Directions and times are ignored.
 pub fn embed(
     graph: &Graph,
     features: Option<&Features>,
     options: &Options,
     monitor: &dyn Monitor,
 ) -> Result<Propagated> {
-    let (fitted, embedding) = Propagation::fit(&Adjacency::new(graph), features, options, monitor)?;
-    Ok(Propagated { embedding, rounds: fitted.rounds })
+    let Options { dim, rounds, seed } = *options;
+    let rounds = rounds.unwrap_or(USUAL_ROUNDS);
+    within("dim", dim, 1..=MOST_DIMENSIONS)?;
+    within("rounds", rounds, 0..=MOST_ROUNDS)?;
+    validate(features, graph.node_count(), None)?;
+    let report = |done| {
+        monitor.report(Progress { phase: "propagating", done, total: 2, loss: None });
+    };
+    report(0);
+    let adjacency = tempered(graph);
+    let (start, vectors) = Start::fit(graph, &adjacency, features, dim, seed, monitor)?;
+    report(1);
+    let vectors = diffuse(&adjacency, &vectors, rounds, monitor)?;
+    let model = Model { start, rounds, components: principal_components(&vectors, dim)?, dim };
+    report(2);
+    Ok(Propagated { embedding: model.project(&vectors), model })
 }
 
-/// What was chosen for one graph, so that another can be embedded in the same space.
+/// What was fitted to one graph, so that another can be embedded in the same space.
 #[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(crate) struct Propagation {
+pub struct Model {
     start: Start,
     rounds: usize,
     components: Components,
-    pub dim: usize,
+    dim: usize,
 }
 
-impl Propagation {
-    pub fn fit(
-        adjacency: &Adjacency,
-        features: Option<&Features>,
-        options: &Options,
-        monitor: &dyn Monitor,
-    ) -> Result<(Self, Matrix)> {
-        let Options { dim, rounds, seed } = *options;
-        within("dim", dim, 1..=MOST_DIMENSIONS)?;
-        within("rounds", rounds.unwrap_or(0), 0..=MOST_ROUNDS)?;
-        start::validate(features, adjacency.node_count())?;
-        let report = |done| {
-            monitor.report(Progress { phase: "propagating", done, total: 2, loss: None });
-        };
-        report(0);
-        let rounds = match rounds {
-            Some(rounds) => rounds,
-            None => rounds::choose(adjacency, features, options, monitor)?,
-        };
-        report(1);
-        let (start, vectors) = Start::fit(adjacency, features, dim, seed, monitor)?;
-        let mut vectors = Smoother::new(adjacency, 0.0).repeat(vectors, rounds, monitor)?;
-        normalize_rows(&mut vectors);
-        let components = principal_components(&vectors, dim)?;
-        let embedding = project(&components, &vectors, dim);
-        report(2);
-        Ok((Self { start, rounds, components, dim }, embedding))
+impl Model {
+    /// The length of each vector.
+    pub fn dim(&self) -> usize {
+        self.dim
     }
 
-    /// Embeds another graph. `seen` has each node's index in the fitted graph, if it was there.
-    pub fn apply(
+    /// How many edges away a node can affect another's vector.
+    pub fn hops(&self) -> usize {
+        self.rounds
+    }
+
+    /// Embeds every node of a graph.
+    ///
+    /// The features must come from the encoder that made those of the fit. `seen` has each node's
+    /// index in the fitted graph, if it was there, and may be cut short.
+    pub fn embed(
         &self,
-        adjacency: &Adjacency,
+        graph: &Graph,
         features: Option<&Features>,
         seen: &[Option<u32>],
         monitor: &dyn Monitor,
     ) -> Result<Matrix> {
-        let vectors = self.start.vectors(adjacency.node_count(), features, seen)?;
-        let mut vectors = Smoother::new(adjacency, 0.0).repeat(vectors, self.rounds, monitor)?;
-        normalize_rows(&mut vectors);
-        Ok(project(&self.components, &vectors, self.dim))
+        let start = self.start.vectors(graph, features, seen)?;
+        Ok(self.project(&diffuse(&tempered(graph), &start, self.rounds, monitor)?))
+    }
+
+    /// The model as bytes to store.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        archive::to_bytes(self)
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        archive::from_bytes(bytes)
+    }
+
+    /// The leading components of each row, padded with zeros to `dim` and scaled to length 1.
+    fn project(&self, vectors: &Matrix) -> Matrix {
+        let mut embedding = self.components.project(vectors).widened(self.dim);
+        normalize_rows(&mut embedding);
+        embedding
     }
 }
 
-/// The leading components of each row, padded with zeros to `dim` and scaled to length 1.
-fn project(components: &Components, vectors: &Matrix, dim: usize) -> Matrix {
-    let projected = components.project(vectors);
-    let mut embedding = Matrix::zeros(vectors.rows, dim);
-    for row in 0..vectors.rows {
-        embedding.row_mut(row)[..projected.columns].copy_from_slice(projected.row(row));
+impl Propagated {
+    /// Turns the space so that the vectors come as near as they can to `earlier`, which another
+    /// fit gave the same nodes.
+    pub(crate) fn align(&mut self, earlier: &Matrix) -> Result<()> {
+        let rotation = closest_rotation(&self.embedding, earlier)?;
+        let axes = &mut self.model.components.axes;
+        *axes = product(std::mem::take(axes).widened(self.model.dim).view(), rotation.view());
+        self.embedding = product(self.embedding.view(), rotation.view());
+        Ok(())
     }
-    normalize_rows(&mut embedding);
-    embedding
+}
+
+/// The adjacency with the root of each weight, so that a few busy pairs do not drown the rest.
+fn tempered(graph: &Graph) -> Adjacency {
+    let adjacency = Adjacency::new(graph);
+    if !adjacency.is_weighted() {
+        return adjacency;
+    }
+    let edges = (0..adjacency.node_count() as u32).flat_map(|node| adjacency.edges(node));
+    let roots = edges.map(|(_, weight)| weight.sqrt()).collect();
+    adjacency.with_weights(roots)
 }

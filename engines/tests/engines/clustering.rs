@@ -150,12 +150,12 @@ fn degenerate_points_give_as_many_clusters_as_they_can() {
         (repeat(60, &[1.0, 5.0, 2.0, 5.0]), 2),
     ];
     for (points, count) in cases {
-        for options in [Default::default(), paper(), given(3), given(usize::MAX)] {
+        for options in [Default::default(), paper(), given(3), given(100_000)] {
             let fit = mix(&points, &options);
             assert_eq!(fit.partition.count, count, "{} rows, {options:?}", points.rows);
             assert_eq!(fit.model.assign(&points).unwrap(), fit.partition.labels);
         }
-        assert_eq!(means(&points, usize::MAX).partition.count, count);
+        assert_eq!(means(&points, 100_000).partition.count, count);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use ballroom_engines::features::{Column, Encoder, Features, Values};
-use ballroom_engines::mgtcom::{self, Model, Options, Tasks, Trained};
+use ballroom_engines::mgtcom::{self, Model, Options, Start, Tasks, Trained};
 use ballroom_engines::{
     Edges, Error, Graph, Interval, Matrix, Monitor, Progress, Relation, SparseMatrix,
 };
@@ -45,6 +45,13 @@ fn library() -> (Graph, Features) {
 
 fn brief() -> Options {
     Options { dim: 16, epochs: Some(5), ..Options::default() }
+}
+
+/// The tuned model and the paper's, each on the whole graph and on samples.
+fn each_kind() -> impl Iterator<Item = Options> {
+    let paper = Options { dim: 16, epochs: Some(4), ..Options::paper() };
+    let both = |options: Options| [Options { sampled: Some(true), ..options.clone() }, options];
+    [brief(), paper].into_iter().flat_map(both)
 }
 
 fn train(graph: &Graph, features: Option<&Features>, options: &Options) -> Trained {
@@ -99,14 +106,94 @@ fn the_time_task_brings_contemporaries_together() {
 #[test]
 fn the_seed_decides_the_result_and_the_thread_count_does_not() {
     let (graph, features) = library();
-    let run = |threads, seed| {
-        let options = Options { dim: 64, seed, ..brief() };
-        let trained = on_threads(threads, || train(&graph, Some(&features), &options));
-        (trained.embedding, trained.model.to_bytes())
+    for kind in each_kind() {
+        let run = |threads, seed| {
+            let options = Options { dim: 64, seed, epochs: Some(2), ..kind.clone() };
+            let trained = on_threads(threads, || train(&graph, Some(&features), &options));
+            (trained.embedding, trained.model.to_bytes())
+        };
+        let first = run(1, 0);
+        assert!(first == run(2, 0) && first == run(5, 0));
+        assert!(first.0 != run(1, 1).0);
+    }
+}
+
+#[test]
+fn each_preset_learns_from_the_whole_graph_and_from_samples() {
+    let (graph, features) = library();
+    for kind in each_kind() {
+        // So few queries reach only part of the graph.
+        let tasks = Tasks { topology: true, time: false };
+        let options = Options { tasks, batch: Some(16), walks_per_node: 2, ..kind };
+        let nmi = group_nmi(&train(&graph, Some(&features), &options).embedding);
+        assert!(nmi > 0.9, "{nmi} with {options:?}");
+    }
+}
+
+#[test]
+fn the_cluster_loss_tightens_the_clusters() {
+    let (graph, features) = library();
+    let tightness = |cluster_weight| {
+        let tasks = Tasks { topology: true, time: false };
+        let (options, mixing) = (Options { tasks, cluster_weight, ..brief() }, Default::default());
+        let (trained, fit) =
+            mgtcom::train_clustered(&graph, Some(&features), None, &options, &mixing, &Unwatched)
+                .unwrap();
+        assert_eq!(fit.partition.count, GROUPS as usize);
+        assert_eq!(fit.model.assign(&trained.embedding).unwrap(), fit.partition.labels);
+        cosine(&fit.model.means().values, &fit.model.means().values)
     };
-    let first = run(1, 0);
-    assert!(first == run(2, 0) && first == run(5, 0));
-    assert!(first.0 != run(1, 1).0);
+    assert!(tightness(5.0) > tightness(1e-9) + 0.02);
+}
+
+#[test]
+fn retraining_keeps_the_vectors_near_where_they_were() {
+    let (graph, features) = library();
+    for kind in each_kind().step_by(3) {
+        let options = Options { tasks: Tasks { topology: true, time: false }, ..kind };
+        let first = train(&graph, Some(&features), &options);
+        let start = Start { model: &first.model, seen: &all_seen(&graph) };
+        let options = Options { seed: 1, epochs: Some(1), ..options };
+        let again = mgtcom::retrain(&graph, Some(&features), start, &options, &Unwatched).unwrap();
+        let [before, after] = [&first, &again].map(|trained| &trained.embedding.values[..]);
+        let likeness =
+            cosine(before, after) / (cosine(before, before) * cosine(after, after)).sqrt();
+        assert!(likeness > 0.8 && before != after, "{likeness}");
+        let options = Options { dim: 8, ..options };
+        assert!(mgtcom::retrain(&graph, Some(&features), start, &options, &Unwatched).is_err());
+    }
+}
+
+/// Over 300 relations, with a node of each mix of having features, having a time and being seen.
+#[test]
+fn all_eight_kinds_of_node_join_their_groups() {
+    let mut generator = random::stream(0, &[]);
+    let has = |node: u32, fact: u32| (node / GROUPS) >> fact & 1 == 1;
+    let mut values = SparseMatrix::new(GROUPS as usize);
+    (0..2 * EACH).for_each(|node| values.push_row(has(node, 0).then_some((node % GROUPS, 1.0))));
+    let features = Features { values, present: (0..2 * EACH).map(|node| has(node, 0)).collect() };
+    let time = |node| {
+        has(node, 1)
+            .then_some(Interval { start: (node % GROUPS).into(), end: (node % GROUPS).into() })
+    };
+    let mut graph = Graph::from_pairs(2 * EACH, []);
+    graph.node_times = Some((0..2 * EACH).map(time).collect());
+    let mut known = graph.clone();
+    for relation in 0..300 {
+        let pairs = Vec::from_iter((0..16).map(|at| {
+            let source = (relation * 16 + at) % (2 * EACH);
+            (source, generator.random_range(0..2 * EACH / GROUPS) * GROUPS + source % GROUPS)
+        }));
+        let seen = pairs.iter().copied().filter(|&(a, b)| has(a, 2) && has(b, 2)).collect();
+        for (graph, pairs) in [(&mut known, seen), (&mut graph, pairs)] {
+            let mut edges = Graph::from_pairs(0, pairs).edges.remove(0);
+            edges.relation.name = relation.to_string();
+            graph.edges.push(edges);
+        }
+    }
+    let seen: Vec<_> = (0..2 * EACH).map(|node| has(node, 2).then_some(node)).collect();
+    let model = train(&known, Some(&features), &brief()).model;
+    assert!(group_nmi(&model.embed(&graph, Some(&features), &seen, &Unwatched).unwrap()) > 0.95);
 }
 
 #[test]
@@ -129,11 +216,23 @@ fn degenerate_graphs_give_finite_vectors() {
             Some(Features { values, present: vec![!row.is_empty(); nodes] })
         };
         for features in [None, uniform(0, &[]), uniform(3, &[]), uniform(3, &[(1, 1.0)])] {
-            let trained = train(graph, features.as_ref(), &Options::default());
-            let applied = trained.model.embed(graph, features.as_ref(), &[], &Unwatched).unwrap();
-            for embedding in [trained.embedding, applied] {
-                assert_eq!((embedding.rows, embedding.columns), (nodes, 64));
-                assert!(embedding.values.iter().all(|value| value.is_finite()), "{graph:?}");
+            for options in each_kind().map(|kind| Options { dim: 64, epochs: Some(1), ..kind }) {
+                let mixing = Default::default();
+                let (trained, _) = mgtcom::train_clustered(
+                    graph,
+                    features.as_ref(),
+                    None,
+                    &options,
+                    &mixing,
+                    &Unwatched,
+                )
+                .unwrap();
+                let applied =
+                    trained.model.embed(graph, features.as_ref(), &[], &Unwatched).unwrap();
+                for embedding in [trained.embedding, applied] {
+                    assert_eq!((embedding.rows, embedding.columns), (nodes, 64));
+                    assert!(embedding.values.iter().all(|value| value.is_finite()), "{graph:?}");
+                }
             }
         }
     }
@@ -142,8 +241,9 @@ fn degenerate_graphs_give_finite_vectors() {
 #[test]
 fn a_stored_model_repeats_the_embedding() {
     let (graph, features) = library();
-    for features in [Some(&features), None] {
-        let trained = train(&graph, features, &brief());
+    let kinds = each_kind().step_by(3);
+    for (features, kind) in kinds.flat_map(|kind| [(Some(&features), kind.clone()), (None, kind)]) {
+        let trained = train(&graph, features, &kind);
         let bytes = trained.model.to_bytes();
         let model = Model::from_bytes(&bytes).unwrap();
         let again = model.embed(&graph, features, &all_seen(&graph), &Unwatched).unwrap();
@@ -253,6 +353,6 @@ fn cora_beats_the_published_nmi() {
         let options = mixture::Options { seed, ..Default::default() };
         let fit = mixture::fit(&trained.embedding, &options, &Unwatched).unwrap();
         let nmi = cora.nmi(&fit.partition.labels);
-        assert!(nmi > 0.48, "NMI {nmi} with seed {seed}");
+        assert!(nmi > 0.53, "NMI {nmi} with seed {seed}");
     }
 }

@@ -1,28 +1,32 @@
-//! The loss that ties an embedding to fixed vectors.
+//! The losses that tie an embedding to fixed vectors.
 
 use candle_core::Shape;
 use rayon::prelude::*;
 
+use super::Preset;
 use super::margin::inverse_length;
 use crate::hgt::operation::Fused;
 use crate::linalg::{CHUNK, axpy, dot, vectorized};
+use crate::points::squared_distance;
 
-/// The mean over nodes of `1 − cos(vector, target)`. The targets are constants.
-///
-/// Walks know nothing of features, so the margin loss alone slowly trades what the features say
-/// for detail of the graph, and the communities get worse the longer it trains.
-pub(super) struct DriftLoss {
+/// The mean over nodes of `1 − cos(vector, target)`, or for the paper of the squared distance.
+/// The targets are constants: the centres of the nodes' clusters, or the network's input.
+pub(super) struct PullLoss {
     pub width: usize,
+    pub preset: Preset,
 }
 
-impl Fused for DriftLoss {
+impl Fused for PullLoss {
     type Saved = ();
-    const NAME: &'static str = "drift-loss";
+    const NAME: &'static str = "pull-loss";
 
     fn forward(&self, vectors: &[f32], targets: &[f32]) -> (Vec<f32>, Shape, ()) {
         let (width, piece) = (self.width, CHUNK * self.width);
         let sums =
             vectors.par_chunks(piece).zip(targets.par_chunks(piece)).map(|(vectors, targets)| {
+                if self.preset == Preset::Paper {
+                    return squared_distance(vectors, targets);
+                }
                 let mut sum = 0.0;
                 vectorized!(|simd| {
                     for (vector, target) in
@@ -52,10 +56,16 @@ impl Fused for DriftLoss {
         of_vectors.par_chunks_mut(width).zip(pairs).with_min_len(CHUNK).for_each(
             |(gradient, (vector, target))| {
                 vectorized!(|simd| {
-                    let scale = inverse_length(simd, vector);
-                    let pull = factor * scale * inverse_length(simd, target);
+                    let (pull, shrink) = match self.preset {
+                        Preset::Paper => (2.0 * factor, 1.0),
+                        Preset::Tuned => {
+                            let scale = inverse_length(simd, vector);
+                            let pull = factor * scale * inverse_length(simd, target);
+                            (pull, dot(simd, vector, target) * scale * scale)
+                        }
+                    };
                     axpy(simd, gradient, -pull, target);
-                    axpy(simd, gradient, pull * dot(simd, vector, target) * scale * scale, vector);
+                    axpy(simd, gradient, pull * shrink, vector);
                 });
             },
         );

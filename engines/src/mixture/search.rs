@@ -1,0 +1,139 @@
+//! The search for the most probable partition.
+
+use super::clusters::{self, Clusters};
+use super::prior::Conjugate;
+use super::proposals::Proposer;
+use super::{Options, Prior, belief};
+use crate::{Matrix, Monitor, Progress, Result, kmeans, points, random};
+
+/// The most EM iterations between two rounds of splits or merges.
+const ITERATIONS_PER_ROUND: usize = 10;
+/// The search ends after this many rounds in a row that find nothing more probable.
+const PATIENCE: usize = 3;
+const MOST_STARTING_CLUSTERS: usize = 100;
+/// The tuned prior's count does not depend on the number of points, so this many decide it.
+const SAMPLE: usize = 10_000;
+
+pub(super) struct Search<'a> {
+    points: &'a Matrix,
+    options: &'a Options,
+    monitor: &'a dyn Monitor,
+}
+
+/// Clusters with the prior that goes with them.
+pub(super) struct State {
+    pub clusters: Clusters,
+    pub prior: Conjugate,
+    score: f64,
+    pub converged: bool,
+}
+
+impl State {
+    fn or_better(self, other: Self) -> Self {
+        if other.score > self.score { other } else { self }
+    }
+}
+
+impl<'a> Search<'a> {
+    pub fn new(points: &'a Matrix, options: &'a Options, monitor: &'a dyn Monitor) -> Self {
+        Self { points, options, monitor }
+    }
+
+    /// Searches with no idea of the count.
+    pub fn afresh(&self) -> Result<State> {
+        let rows = self.points.rows;
+        if self.options.prior == Prior::Paper {
+            return self.starting_at(self.k_means(2, 1)?);
+        }
+        if rows > SAMPLE {
+            let generator = &mut random::stream(self.options.seed, &[1, 0]);
+            let chosen = rand::seq::index::sample(generator, rows, SAMPLE);
+            let sample = points::select(self.points, chosen.into_iter());
+            let found = Search { points: &sample, ..*self }.afresh()?;
+            let components = found.clusters.components(&found.prior)?;
+            let state = self.settle(clusters::assign(self.points, &components, self.monitor)?)?;
+            return Ok(State { converged: found.converged, ..state });
+        }
+        // No single split pays on clusters that lie evenly, as on a grid, and no single merge
+        // on the many pieces of one round cluster. So the count is approached from both sides.
+        let many =
+            self.k_means((2 * rows.isqrt()).min(rows.div_ceil(4)).min(MOST_STARTING_CLUSTERS), 1)?;
+        let mut best = self.starting_at(many)?.or_better(self.starting_at(vec![0; rows])?);
+        // Splits and merges leave borders where a fresh start would not, and a cluster that is
+        // best shared out among several is never merged.
+        let mut count = best.clusters.count();
+        while count > 1 && count + 2 > best.clusters.count() {
+            let fresh = self.with_count(count)?;
+            best = State { converged: best.converged, ..best.or_better(fresh) };
+            count -= count.div_ceil(12);
+        }
+        Ok(best)
+    }
+
+    /// The clusters that EM makes of those of k-means.
+    pub fn with_count(&self, k: usize) -> Result<State> {
+        self.settle(self.k_means(k, kmeans::Options::default().restarts)?)
+    }
+
+    /// Settles the clusters and then, unless `k` is given, splits and merges while that leads
+    /// anywhere.
+    pub fn starting_at(&self, labels: Vec<u32>) -> Result<State> {
+        let Self { points, options, monitor } = *self;
+        let mut state = self.settle(labels)?;
+        if options.k.is_some() {
+            return Ok(state);
+        }
+        let mut generator =
+            (options.prior == Prior::Paper).then(|| random::stream(options.seed, &[0, 0]));
+        let (mut best, mut best_score) = (state.clusters.labels.clone(), state.score);
+        let (mut stalled, mut converged) = (0, false);
+        for round in 0..options.iterations {
+            let (done, total) = (round as u64, options.iterations as u64);
+            monitor.report(Progress { phase: "mixture", done, total, loss: None });
+            let generator = generator.as_mut();
+            let mut proposer = Proposer { points, prior: &state.prior, generator, monitor };
+            let mut moves = [Proposer::merge, Proposer::split];
+            moves.rotate_left(round % 2);
+            let mut accepted = moves
+                .iter()
+                .filter_map(|propose| propose(&mut proposer, &state.clusters).transpose());
+            let Some(labels) = accepted.next().transpose()? else {
+                converged = true;
+                break;
+            };
+            state = self.settle(labels)?;
+            stalled += 1;
+            if state.score > best_score {
+                (best, best_score, stalled) = (state.clusters.labels.clone(), state.score, 0);
+            }
+            if stalled == PATIENCE {
+                converged = true;
+                break;
+            }
+        }
+        Ok(State { converged, ..self.rate(Clusters::new(points, best))? })
+    }
+
+    fn k_means(&self, k: usize, restarts: usize) -> Result<Vec<u32>> {
+        let options =
+            kmeans::Options { k, restarts, seed: self.options.seed, ..Default::default() };
+        Ok(kmeans::fit(self.points, &options, self.monitor)?.partition.labels)
+    }
+
+    fn settle(&self, labels: Vec<u32>) -> Result<State> {
+        let State { clusters, prior, .. } = self.rate(Clusters::new(self.points, labels))?;
+        let keep_all = self.options.k.is_some();
+        self.rate(clusters.settle(
+            self.points,
+            &prior,
+            keep_all,
+            ITERATIONS_PER_ROUND,
+            self.monitor,
+        )?)
+    }
+
+    fn rate(&self, clusters: Clusters) -> Result<State> {
+        let prior = belief::conjugate(&clusters, self.points.columns, self.options);
+        Ok(State { score: clusters.score(&prior)?, clusters, prior, converged: true })
+    }
+}

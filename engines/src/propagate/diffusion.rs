@@ -1,0 +1,42 @@
+//! The rounds of propagation.
+
+use rayon::prelude::*;
+
+use crate::linalg::{CHUNK, axpy, normalize_rows, vectorized};
+use crate::{Adjacency, Matrix, Monitor, Result};
+
+/// What a round takes of a node's start, of its vector so far, and of its neighbours' mean.
+const RESTART: f32 = 0.5;
+const KEPT: f32 = 0.3;
+const RECEIVED: f32 = 0.7;
+
+/// The vectors after some rounds. A node that nothing has reached stays at zero.
+pub(super) fn diffuse(
+    adjacency: &Adjacency,
+    start: &Matrix,
+    rounds: usize,
+    monitor: &dyn Monitor,
+) -> Result<Matrix> {
+    let (mut vectors, mut next) = (start.clone(), Matrix::zeros(start.rows, start.columns));
+    let width = start.columns.max(1);
+    for _ in 0..rounds {
+        monitor.check()?;
+        next.values.par_chunks_mut(CHUNK * width).enumerate().for_each(|(chunk, rows)| {
+            vectorized!(|simd| {
+                for (node, row) in (chunk * CHUNK..).zip(rows.chunks_exact_mut(width)) {
+                    let edges = adjacency.edges(node as u32);
+                    let total: f32 = edges.clone().map(|(_, weight)| weight).sum();
+                    row.fill(0.0);
+                    axpy(simd, row, RESTART, start.row(node));
+                    axpy(simd, row, KEPT, vectors.row(node));
+                    for (other, weight) in edges.filter(|&(_, weight)| weight > 0.0) {
+                        axpy(simd, row, RECEIVED * weight / total, vectors.row(other as usize));
+                    }
+                }
+            });
+        });
+        normalize_rows(&mut next);
+        std::mem::swap(&mut vectors, &mut next);
+    }
+    Ok(vectors)
+}
