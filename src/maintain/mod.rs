@@ -11,6 +11,7 @@ mod clusters;
 mod guard;
 pub(crate) mod history;
 mod keeper;
+mod sample;
 mod update;
 mod view;
 mod window;

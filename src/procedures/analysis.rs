@@ -67,7 +67,6 @@ pub(super) trait Job {
 
 impl<'a> Scope<'a> {
     /// The subgraph of a maintained result, as the commit leaves it.
-    #[allow(dead_code, reason = "the maintainers are yet to come")]
     pub(super) fn during(update: &Update<'a>) -> Self {
         let subgraph = update.now.subgraph.map(|name| (name.clone(), Span::default()));
         let Update { now, options, context, .. } = *update;

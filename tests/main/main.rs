@@ -1,10 +1,12 @@
 //! The tests of the whole product, in one binary so that it is linked once.
 
 mod docs;
+mod embedding;
 mod files;
 mod patterns;
 mod real_data;
 mod robustness;
 mod scripts;
+mod sentences;
 mod shell;
 mod support;

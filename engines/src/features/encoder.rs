@@ -64,6 +64,22 @@ impl Encoder {
         self.blocks.iter().map(Block::width).sum()
     }
 
+    /// Whether it can stand in for one that was fitted later: it has the same properties, and
+    /// knows nearly all their terms.
+    pub fn covers(&self, later: &Self) -> bool {
+        let covers = |(own, later): (&Block, &Block)| {
+            (&own.name, own.kind) == (&later.name, later.kind)
+                && match (&own.coding, &later.coding) {
+                    (Coding::Terms(own), Coding::Terms(later)) => own.covers(later),
+                    (Coding::Numeric(own), Coding::Numeric(later)) => {
+                        own.is_constant() == later.is_constant()
+                    }
+                    _ => false,
+                }
+        };
+        self.blocks.len() == later.blocks.len() && self.blocks.iter().zip(&later.blocks).all(covers)
+    }
+
     /// The features of every node of `graph`. Only the graph's node types matter, not its edges.
     ///
     /// Terms and properties that the fit never saw are ignored. Fails with [`Error::Node`] at a

@@ -17,6 +17,7 @@ mod terms;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use encoder::Encoder;
@@ -61,6 +62,23 @@ pub struct Features {
     pub values: SparseMatrix,
     /// Whether each node has features. Strings count only if they hold a known term.
     pub present: Vec<bool>,
+}
+
+/// The properties whose strings are text and not categories or, failing any, all that hold strings.
+pub fn text_properties(columns: &[Column]) -> Vec<String> {
+    let mut strings: BTreeMap<&str, Vec<Cell>> = BTreeMap::new();
+    for Column { name, values, .. } in columns {
+        if let Values::Strings(texts) = values {
+            strings
+                .entry(name)
+                .or_default()
+                .extend(texts.iter().flatten().map(|text| Cell::String(text)));
+        }
+    }
+    if strings.values().any(|cells| terms::is_text(cells)) {
+        strings.retain(|_, cells| terms::is_text(cells));
+    }
+    strings.into_keys().map(String::from).collect()
 }
 
 /// One node's value in a column.

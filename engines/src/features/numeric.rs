@@ -50,6 +50,10 @@ impl Scaling {
         Self::Linear { unit, means, factor, is_centred }
     }
 
+    pub fn is_constant(&self) -> bool {
+        matches!(self, Self::Linear { factor: 0.0, .. })
+    }
+
     pub fn width(&self) -> usize {
         match self {
             Self::Counts { rarities } => rarities.len(),

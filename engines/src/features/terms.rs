@@ -16,6 +16,9 @@ const FEW_VALUES: usize = 100;
 /// Strings with more words than this on average are text even if they repeat.
 const MOST_WORDS_IN_A_CATEGORY: usize = 4;
 
+/// A vocabulary still serves while it knows this share of the terms in use.
+const LEAST_COVERAGE: f32 = 0.9;
+
 /// The terms of one property, each with a column.
 #[derive(Clone, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(super) struct Vocabulary {
@@ -54,10 +57,24 @@ impl Vocabulary {
         self.terms.len()
     }
 
+    /// Whether it knows nearly all occurrences of the terms of a later fit.
+    pub fn covers(&self, later: &Self) -> bool {
+        let (mut known, mut all) = (0.0, 0.0);
+        for (term, rarity) in &later.terms {
+            let frequency = (-rarity).exp();
+            known += if self.column(term).is_some() { frequency } else { 0.0 };
+            all += frequency;
+        }
+        self.is_text == later.is_text && known >= LEAST_COVERAGE * all
+    }
+
+    fn column(&self, term: &str) -> Option<usize> {
+        self.terms.binary_search_by(|known| (*known.0).cmp(term)).ok()
+    }
+
     /// Fills the empty `entries` from the known terms of a cell.
     pub fn encode(&self, cell: Cell, entries: &mut Vec<(u32, f32)>) {
-        let column =
-            |term: Cow<str>| self.terms.binary_search_by(|known| (*known.0).cmp(&term)).ok();
+        let column = |term: Cow<str>| self.column(&term);
         let mut columns: Vec<_> =
             terms_of(cell, self.is_text).into_iter().filter_map(column).collect();
         columns.sort_unstable();
@@ -70,7 +87,7 @@ impl Vocabulary {
     }
 }
 
-fn is_text(cells: &[Cell]) -> bool {
+pub(super) fn is_text(cells: &[Cell]) -> bool {
     let strings = cells.iter().filter_map(|cell| match cell {
         Cell::String(string) => Some(*string),
         _ => None,

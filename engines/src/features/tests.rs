@@ -134,3 +134,23 @@ fn a_stored_encoder_encodes_new_nodes() {
     assert!(matches!(encoder.encode(&graph(&[1]), &number), Err(Error::Node { node: 0, .. })));
     assert!(Encoder::from_bytes(b"not an encoder").is_err());
 }
+
+#[test]
+fn an_encoder_covers_a_later_one_until_the_terms_or_properties_change() {
+    let fit = |name, values: Values| {
+        Encoder::fit(&graph(&[values.len() as u32]), &[column(name, 0, values)]).unwrap()
+    };
+    let titles = ["graph walks", "graph cuts", "random walks", "random graph cuts"];
+    let old = fit("title", strings(&titles));
+    assert!(old.covers(&fit("title", strings(&titles[..2]))));
+    assert!(!old.covers(&fit("title", strings(&["graph walks", "protein folding"]))));
+    assert!(!old.covers(&fit("name", strings(&titles))) && !Encoder::default().covers(&old));
+}
+
+#[test]
+fn text_is_told_from_categories_unless_there_is_no_other() {
+    let city = || column("city", 0, strings(&["New York"; 3]));
+    let title = column("title", 0, strings(&["graph walks", "graph cuts", "cuts"]));
+    assert_eq!(text_properties(&[city(), title]), ["title"]);
+    assert_eq!(text_properties(&[city()]), ["city"]);
+}

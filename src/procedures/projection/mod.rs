@@ -1,7 +1,5 @@
 //! A subgraph as the plain arrays that the engines take.
 
-#![allow(dead_code, unused_imports, reason = "the maintainers are yet to come")]
-
 mod edges;
 mod nodes;
 mod properties;

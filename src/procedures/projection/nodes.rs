@@ -84,6 +84,10 @@ impl FittedNodes {
         Ok(Self(nodes))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn index(&self, node: NodeId) -> Option<u32> {
         self.0.binary_search_by_key(&node, |it| it.0).ok().map(|at| self.0[at].1)
     }

@@ -153,6 +153,25 @@ impl EdgeRun {
         self.lists[way as usize].neighbours.scan_rows(piece, entries, out)
     }
 
+    /// The first of some entries whose neighbour is at least `least`, or their end.
+    pub(super) fn seek(
+        &self,
+        piece: &Piece,
+        entries: Range<usize>,
+        way: Direction,
+        least: u32,
+    ) -> Result<usize> {
+        let Range { mut start, mut end } = entries;
+        while start < end {
+            let middle = start.midpoint(end);
+            match self.lists[way as usize].neighbours.get(piece, middle)? < i64::from(least) {
+                true => start = middle + 1,
+                false => end = middle,
+            }
+        }
+        Ok(start)
+    }
+
     #[inline(always)]
     pub(super) fn read_rows(
         &self,

@@ -189,6 +189,61 @@ impl Edges {
         first.layout.entries(&first.piece, node, way).map(Some)
     }
 
+    /// Appends the edges that [`Self::incident`] lists at these places, all below the degree. A long
+    /// list is searched and not read, unless an edge has been deleted from it lately.
+    pub fn incident_at(
+        &self,
+        node: u32,
+        way: Direction,
+        places: &[u32],
+        edges: &mut Vec<u32>,
+    ) -> Result<()> {
+        const READ_PER_SEARCH: usize = 256;
+        if self.may_list_deleted(node, way)
+            || self.degree(node, way)? as usize <= READ_PER_SEARCH * places.len()
+        {
+            let mut all = Vec::new();
+            self.incident(node, way, &mut Vec::new(), &mut all)?;
+            edges.extend(places.iter().filter_map(|&place| all.get(place as usize)));
+            return Ok(());
+        }
+        let mut recent = Vec::new();
+        self.recent.each_at(node, way, |entry| recent.push(*entry));
+        let lists =
+            self.runs.iter().map(|run| Ok((run, run.layout.entries(&run.piece, node, way)?)));
+        let lists: Vec<_> = lists.collect::<Result<_>>()?;
+        let recent_below = |least: u32| recent.partition_point(|entry| entry.neighbour() < least);
+        let count_below = |least: u32| {
+            lists.iter().try_fold(recent_below(least), |count, (run, list)| {
+                Ok::<_, Error>(
+                    count + run.layout.seek(&run.piece, list.clone(), way, least)? - list.start,
+                )
+            })
+        };
+        'places: for &place in places {
+            // The neighbour at this place is the greatest with at most that many entries below it.
+            let mut neighbour = 0;
+            for bit in (0..u32::BITS).rev().map(|bit| 1 << bit) {
+                if count_below(neighbour | bit)? <= place as usize {
+                    neighbour |= bit;
+                }
+            }
+            let mut parallel = place as usize - count_below(neighbour)?;
+            for (Run { piece, layout }, list) in &lists {
+                let start = layout.seek(piece, list.clone(), way, neighbour)?;
+                let end = layout.seek(piece, start..list.end, way, neighbour.saturating_add(1))?;
+                if start + parallel < end {
+                    let entry = start + parallel..start + parallel + 1;
+                    layout.read_rows(piece, std::slice::from_ref(&entry), way, edges)?;
+                    continue 'places;
+                }
+                parallel -= end - start;
+            }
+            edges.extend(recent.get(recent_below(neighbour) + parallel).map(Entry::edge));
+        }
+        Ok(())
+    }
+
     /// Appends a node's sorted lists one after another, and gives their number.
     #[inline(always)]
     fn read_lists(

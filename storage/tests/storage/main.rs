@@ -1,6 +1,7 @@
 //! The store through its public interface.
 
 mod files;
+mod hubs;
 mod model;
 mod rules;
 mod values;
