@@ -3,6 +3,7 @@
 //! The Python drivers beside this file make the input, run this program and the peer in turn, and
 //! compare them. By hand: `cargo bench --bench main -- ROW ARGUMENT...`.
 
+mod communities;
 mod hgt;
 
 use std::error::Error;
@@ -16,7 +17,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 type Row = fn(&[String]) -> Result;
 
 /// Each row's name, and the function that takes the arguments after it.
-const ROWS: &[(&str, Row)] = &[("hgt", hgt::run)];
+const ROWS: &[(&str, Row)] = &[("communities", communities::run), ("hgt", hgt::run)];
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();

@@ -17,7 +17,7 @@ use crate::query::subgraph::{Filter, Members};
 const ROWS_AT_ONCE: usize = 4096;
 
 /// What one commit did to a subgraph. Each list is in order of id.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Changes {
     pub entered: Vec<NodeId>,
     pub left: Vec<NodeId>,
@@ -27,7 +27,7 @@ pub(crate) struct Changes {
 }
 
 /// An edge that entered or left, or whose weight or something else that is needed changed.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct EdgeChange {
     pub edge: EdgeId,
     pub source: NodeId,

@@ -6,10 +6,12 @@
 
 #![allow(dead_code, unused_imports, reason = "the maintainers are yet to come")]
 
+mod backing;
 mod changes;
 mod clusters;
 mod guard;
 pub(crate) mod history;
+pub(crate) mod journal;
 mod keeper;
 mod sample;
 mod update;
@@ -19,6 +21,7 @@ mod window;
 use std::path::Path;
 use std::sync::Arc;
 
+pub(crate) use self::backing::Backing;
 pub(crate) use self::changes::{Changes, EdgeChange};
 pub(crate) use self::clusters::{Clusters, Identified, identify};
 pub(crate) use self::keeper::{Keeper, Origin};

@@ -27,6 +27,7 @@ mod format;
 mod graph;
 mod ids;
 mod persist;
+mod state;
 mod store;
 mod time;
 mod transaction;
@@ -42,6 +43,7 @@ pub use display::offset_text;
 pub use error::{Error, Result};
 pub use graph::{Column, Direction, Edges, Nodes, Records, Snapshot};
 pub use ids::{ColumnId, EdgeId, EdgeSetId, NO_ROW, NodeId, NodeTableId};
+pub use state::{DirtyPages, WorkingState};
 pub use store::Store;
 pub use time::{
     Lifetime, MICROS_PER_DAY, Window, date_to_micros, micros_to_date, micros_to_timestamp,

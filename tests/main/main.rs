@@ -3,6 +3,7 @@
 mod docs;
 mod embedding;
 mod files;
+mod maintenance;
 mod patterns;
 mod real_data;
 mod robustness;
