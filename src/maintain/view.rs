@@ -9,7 +9,7 @@ use ballroom_storage::{
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::query::subgraph::{Filter, Selector, Share};
+use crate::query::subgraph::{Filter, Selector, Share, is_observed};
 use crate::reading;
 
 /// A subgraph in one snapshot.
@@ -26,6 +26,7 @@ pub(super) struct Set<'a> {
     pub edges: &'a Edges,
     /// Whether every live edge is a member.
     pub is_whole: bool,
+    pub is_observed: bool,
     /// Without it each edge counts 1.
     pub weights: Option<(&'a str, &'a Column)>,
 }
@@ -65,6 +66,7 @@ impl<'a> View<'a> {
                 sets.push(Set {
                     edges,
                     is_whole: share == Share::All,
+                    is_observed: is_observed(table),
                     weights: weight.and_then(column),
                 });
             }

@@ -88,11 +88,12 @@ fn latest_among(view: &View, set: &Set, rows: Vec<u32>) -> Result<Option<i64>> {
     Ok(times.filter(|&(at, _)| !starts.is_null(at)).map(|(_, &time)| time).max())
 }
 
-/// The sets that have times, in the unit of the first: integers and instants cannot be compared.
+/// The observed sets with times in the unit of the first, as integers and instants do not compare.
 fn timed<'v, 'a>(view: &'v View<'a>) -> impl Iterator<Item = &'v Set<'a>> {
     let is_integer = |set: &Set| Some(*set.edges.schema().time_type()? == ColumnType::Int);
-    let unit = view.sets().iter().find_map(is_integer);
-    view.sets().iter().filter(move |set| unit.is_some() && is_integer(set) == unit)
+    let observed = view.sets().iter().filter(|set| set.is_observed);
+    let unit = observed.clone().find_map(is_integer);
+    observed.filter(move |set| unit.is_some() && is_integer(set) == unit)
 }
 
 /// The type in which a subgraph's latest start is shown.

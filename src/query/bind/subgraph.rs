@@ -11,7 +11,8 @@ use ballroom_storage::{ColumnType, Value};
 use super::matching::without_validity;
 use super::{Binder, syntax};
 use crate::error::{Error, ErrorKind, Result};
-use crate::query::plan::{Builder, Expr, MemberTest, Plan, Sliding, Subgraph};
+use crate::query::plan::{Builder, Expr, Hop, MemberTest, Plan, Sliding, Subgraph};
+use crate::query::subgraph::is_observed;
 
 /// Each path of a definition as a plan and as a test, and the types of the validity times in them.
 #[derive(Default)]
@@ -93,7 +94,8 @@ impl Binder<'_> {
     fn parts(&mut self, paths: &[ast::PathPattern]) -> Result<Parts> {
         let mut parts = Parts::default();
         for path in paths {
-            let pattern = self.pattern(slice::from_ref(path), None)?;
+            let mut pattern = self.pattern(slice::from_ref(path), None)?;
+            pattern.edges.iter_mut().for_each(|edge| self.leave_out_predicted(&mut edge.hop));
             self.scope.variables.truncate(0);
             parts.time_types.extend(self.time_types(&pattern));
             parts.tests.push(MemberTest::of(&pattern));
@@ -102,6 +104,16 @@ impl Binder<'_> {
             parts.plans.push(builder.finish(elements).0);
         }
         Ok(parts)
+    }
+
+    /// Only a pattern that names their type takes predicted edges.
+    fn leave_out_predicted(&self, hop: &mut Hop) {
+        let tables = self.snapshot.catalog().edge_tables();
+        if hop.types.is_empty() && !tables.iter().all(is_observed) {
+            let observed = tables.iter().filter(|it| is_observed(it)).map(|it| it.name.clone());
+            // No type has an empty name, and an empty list would take them all.
+            hop.types = observed.chain(["".into()]).collect();
+        }
     }
 }
 

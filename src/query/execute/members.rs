@@ -102,6 +102,9 @@ impl Reader<'_> {
         let mut latest = None;
         for (set, rows) in &members.edges {
             let edges = self.snapshot.edges(*set)?;
+            if !self.snapshot.catalog().edge_table(&edges.schema().name).is_some_and(is_observed) {
+                continue;
+            }
             if rows.len() == u64::from(edges.count()) {
                 latest = latest.max(edges.latest_start()?);
                 continue;
