@@ -1,10 +1,10 @@
 //! Stable ids for communities that a method numbers in its own way.
 
 use ballroom_engines::identity::{self, Event, Kind};
-use ballroom_storage::{ColumnId, NodeId, Snapshot, Value};
+use ballroom_storage::{NodeId, Snapshot, Value};
 use foldhash::HashMap;
 
-use super::Update;
+use super::{Update, history};
 use crate::error::Result;
 
 const BLOB: &str = "clusters";
@@ -23,13 +23,15 @@ pub(crate) struct Identified {
     pub changed: Vec<(NodeId, Value)>,
 }
 
-/// Matches labels with the ids that nodes have in the column `former` of a snapshot.
+/// Matches labels with the ids that nodes have in the `former` result, named in a snapshot.
 pub(crate) fn identify(
     labels: impl Iterator<Item = (NodeId, Option<u32>)>,
-    former: Option<(&Snapshot, ColumnId)>,
+    former: Option<(&Snapshot, &str)>,
     next_id: &mut u64,
 ) -> Result<Identified> {
-    let mut old = former.map_or(Ok(Vec::new()), |(snapshot, id)| ids_in(snapshot, id))?;
+    let mut old = former.map_or(Ok(Vec::new()), |(snapshot, name)| ids_in(snapshot, name))?;
+    let deaths =
+        former.map_or(Ok(Vec::new()), |(snapshot, name)| vanished(snapshot, name, &old))?;
     let mut pairs = Vec::new();
     for (node, label) in labels {
         let found = old.binary_search_by_key(&node, |(node, _)| *node);
@@ -52,15 +54,26 @@ pub(crate) fn identify(
     }
     ids.truncate(given);
     changed.sort_by_key(|(node, _)| *node);
-    Ok(Identified { ids, clusters, events: matching.events, changed })
+    Ok(Identified { ids, clusters, events: [matching.events, deaths].concat(), changed })
+}
+
+/// The deaths of the communities whose members have all been deleted since they were last counted.
+fn vanished(snapshot: &Snapshot, name: &str, ids: &[(NodeId, Option<u64>)]) -> Result<Vec<Event>> {
+    let mut sizes = history::alive(snapshot, name)?;
+    for (id, size) in Clusters::of_blob(snapshot.result_blob(name, BLOB)?).0 {
+        sizes.entry(id).and_modify(|known| *known = if size > 0 { size } else { *known });
+    }
+    ids.iter().filter_map(|(_, id)| *id).for_each(|id| _ = sizes.remove(&id));
+    let death = |(community, size)| Event { kind: Kind::Death, community, other: None, size };
+    Ok(sizes.into_iter().map(death).collect())
 }
 
 /// The live nodes that have an id, in order.
-fn ids_in(snapshot: &Snapshot, column: ColumnId) -> Result<Vec<(NodeId, Option<u64>)>> {
-    let mut ids = Vec::new();
+fn ids_in(snapshot: &Snapshot, name: &str) -> Result<Vec<(NodeId, Option<u64>)>> {
+    let (mut ids, result) = (Vec::new(), snapshot.catalog().result(name));
     for table in snapshot.catalog().node_tables() {
         let nodes = snapshot.nodes(table.id)?;
-        let Some(column) = nodes.column(column) else { continue };
+        let Some(column) = result.and_then(|it| nodes.column(it.column)) else { continue };
         let rows: Vec<u32> = nodes.live().iter().collect();
         for (value, &row) in column.gather(&rows)?.iter().zip(&rows) {
             if let Value::Int(id) = value {
@@ -82,8 +95,7 @@ impl Update<'_> {
         // A result that is stored in this very commit may have no values in the snapshot before.
         let (before, now) = (self.before.snapshot, self.now.snapshot);
         let column = |snapshot: &Snapshot| snapshot.catalog().result(self.name).map(|it| it.column);
-        let former =
-            column(now).map(|id| (if column(before) == Some(id) { before } else { now }, id));
+        let former = Some((if column(before) == column(now) { before } else { now }, self.name));
         let mut identified = identify(labels, former, &mut self.next_id)?;
         self.events.append(&mut identified.events);
         identified.changed.drain(..).for_each(|(node, id)| self.set(node, id));
@@ -93,9 +105,13 @@ impl Update<'_> {
 
 impl Clusters {
     pub fn load(update: &Update) -> Result<Self> {
-        let bytes = update.blob(BLOB)?.unwrap_or_default();
+        update.blob(BLOB).map(Self::of_blob)
+    }
+
+    fn of_blob(bytes: Option<Vec<u8>>) -> Self {
+        let bytes = bytes.unwrap_or_default();
         let pairs = bytes.as_chunks().0.as_chunks().0.iter();
-        Ok(Self(pairs.map(|pair: &[_; 2]| pair.map(u64::from_le_bytes).into()).collect()))
+        Self(pairs.map(|pair: &[_; 2]| pair.map(u64::from_le_bytes).into()).collect())
     }
 
     pub fn to_blob(&self) -> (&'static str, Vec<u8>) {

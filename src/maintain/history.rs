@@ -4,6 +4,8 @@
 //! commit's number and time, whether the subgraph had a latest start, that start, the number of
 //! entries, and the entries.
 
+use std::collections::BTreeMap;
+
 use ballroom_engines::identity::{Event, Kind};
 use ballroom_grammar::ast::BinaryOp;
 use ballroom_storage::{
@@ -171,6 +173,20 @@ fn id(word: u64) -> Value {
 fn time_type(snapshot: &Snapshot, result: &Definition, context: &Context) -> Result<ColumnType> {
     let filter = Filter::new(snapshot, result.subgraph.as_deref(), context)?;
     Ok(window::time_type(&View::new(snapshot, &filter, None, None, context)?))
+}
+
+/// The communities that have begun and not ended, with their first sizes.
+pub(super) fn alive(snapshot: &Snapshot, name: &str) -> Result<BTreeMap<u64, u64>> {
+    let (bytes, mut alive) =
+        (snapshot.result_blob(name, EVENTS)?.unwrap_or_default(), BTreeMap::new());
+    for event in records(&bytes, 4).flat_map(|record| record.entries.as_chunks().0) {
+        let [kind, community, _, size] = event.map(u64::from_le_bytes);
+        match KINDS.get(kind as usize) {
+            Some(Kind::Birth | Kind::Split) => alive.insert(community, size),
+            _ => alive.remove(&community),
+        };
+    }
+    Ok(alive)
 }
 
 /// Rows of commit, committed_at, time, kind, community, other and size.

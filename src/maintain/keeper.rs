@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ballroom_storage::{ColumnType, NodeId, ResultInfo, Snapshot, Store, Transaction};
+use ballroom_storage::{ColumnType, NodeId, ResultInfo, Snapshot, Store, Transaction, Value};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::changes::Suspects;
 use super::history::{Entry, Retention};
+use super::watch::{Bound, Watch};
 use super::{Changes, Maintainer, Needs, Update, View, guard, window};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
@@ -36,6 +37,7 @@ struct Known {
     results: HashMap<u64, Kept>,
     /// The version of the catalog when what belongs to no result was last cleared away.
     swept: Option<u64>,
+    windows: Watch,
 }
 
 struct Kept {
@@ -44,8 +46,7 @@ struct Kept {
     subgraph: Option<Arc<str>>,
     retention: Retention,
     folder: Option<PathBuf>,
-    /// The subgraph's definition as last bound, with the version of that catalog.
-    filter: Option<(u64, Arc<Filter>)>,
+    filter: Bound,
     /// Set until the commit that stores the result.
     origin: Option<Origin>,
 }
@@ -55,6 +56,8 @@ pub(crate) struct Origin {
     pub snapshot: Snapshot,
     /// How many of the transaction's changes it holds, unless other commits came in between.
     pub changes: Option<usize>,
+    /// The values that it gave to nodes which those commits deleted.
+    pub departed: HashMap<NodeId, Value>,
 }
 
 /// The nodes whose value this commit has changed, for each result so far.
@@ -87,7 +90,7 @@ impl Keeper {
             subgraph: definition.subgraph.clone(),
             retention: Retention::of(definition),
             folder: self.folder.as_ref().map(|folder| folder.join(folder_name(fit))),
-            filter: None,
+            filter: Bound::default(),
             origin: None,
         }
     }
@@ -129,8 +132,10 @@ impl Keeper {
         self.check(transaction.base(), transaction.current(), context)?;
         let mut known = self.known.lock();
         let (version, mut taken) = (transaction.current().catalog_version(), Vec::new());
+        let notices = known.windows.notices(&transaction, context);
         let outcome = self.update_all(&mut known, &mut taken, &mut transaction, context);
         let outcome = outcome.and_then(|()| Ok(transaction.commit()?));
+        notices.into_iter().filter(|_| outcome.is_ok()).for_each(|text| context.notice(text));
         let mut fits = Vec::new();
         for (fit, mut kept, is_updated) in taken {
             let is_new = kept.origin.take().is_some();
@@ -185,17 +190,6 @@ impl Drop for Keeper {
     }
 }
 
-impl Kept {
-    fn filter(&mut self, snapshot: &Snapshot, context: &Context) -> Result<Arc<Filter>> {
-        let version = snapshot.catalog_version();
-        if let Some((_, filter)) = self.filter.as_ref().filter(|(bound, _)| *bound == version) {
-            return Ok(filter.clone());
-        }
-        let filter = Arc::new(Filter::new(snapshot, self.subgraph.as_deref(), context)?);
-        Ok(self.filter.insert((version, filter)).1.clone())
-    }
-}
-
 /// One result's part in one commit.
 struct Step<'a> {
     result: &'a ResultInfo,
@@ -214,11 +208,12 @@ impl Step<'_> {
     ) -> Result<Vec<NodeId>> {
         let Self { result, summary: old, context, .. } = self;
         let (before, writes) = match &kept.origin {
-            Some(Origin { snapshot, changes }) => (snapshot.clone(), *changes),
+            Some(Origin { snapshot, changes, .. }) => (snapshot.clone(), *changes),
             None => (transaction.base().clone(), Some(0)),
         };
         let snapshots = [&before, transaction.current()];
-        let filters = [kept.filter(snapshots[0], context)?, kept.filter(snapshots[1], context)?];
+        let mut bind = |snapshot| kept.filter.to(snapshot, kept.subgraph.as_deref(), context);
+        let filters = [bind(snapshots[0])?, bind(snapshots[1])?];
         let view = |side: usize, latest| {
             let weight = kept.needs.weight.as_deref();
             View::new(snapshots[side], &filters[side], latest, weight, context)
@@ -250,6 +245,7 @@ impl Step<'_> {
             stale: summary.stale,
             next_id: summary.next_id,
             events: Vec::new(),
+            departed: kept.origin.as_ref().map(|origin| &origin.departed),
             writes: Default::default(),
         };
         *is_updated = true;
@@ -280,14 +276,10 @@ impl Step<'_> {
         let ([before, now], old) = (views, self.summary.latest);
         let written = writes.map(|writes| Suspects::of_writes(writes, views, filter, needs));
         let mut suspects = written.transpose()?.flatten();
-        let latest = match &suspects {
-            Some(suspects) => window::follow(before, now, &suspects.members, old)?,
-            None => window::search(now, None)?,
-        };
+        let latest = window::follow(views, suspects.as_ref().map(|it| &it.members), old)?;
         if filter.slides() && latest != old {
             match filter.window(old)?.zip(filter.window(latest)?) {
                 Some((from, to)) => {
-                    self.notice_jump(filter, from, to);
                     suspects.iter_mut().try_for_each(|it| it.add_crossing(now, [from, to]))?;
                 }
                 None => suspects = None,
@@ -299,20 +291,6 @@ impl Step<'_> {
         let needed = self.rewritten.iter().filter(|(name, _)| needs.properties.contains(name));
         needed.flat_map(|(_, nodes)| nodes).for_each(|&node| suspects.alter(node));
         Ok((suspects, latest))
-    }
-
-    /// One mistyped time can empty a window, so the user hears of a move past its whole length.
-    fn notice_jump(&self, filter: &Filter, from: (i64, i64), to: (i64, i64)) {
-        let way = match (to.0 > from.1, to.1 < from.0) {
-            (true, _) => "forward",
-            (_, true) => "back",
-            _ => return,
-        };
-        let (subgraph, result) = (filter.name().map_or("", |name| name), &self.result.name);
-        self.context.notice(format!(
-            "the window of the subgraph `{subgraph}` moved {way} by more than its length, and \
-             `{result}` followed it"
-        ));
     }
 }
 

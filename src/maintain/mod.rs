@@ -16,6 +16,7 @@ mod keeper;
 mod sample;
 mod update;
 mod view;
+mod watch;
 mod window;
 
 use std::path::Path;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ballroom_engines::identity::Event;
 use ballroom_storage::{Array, NodeId, ResultInfo, Transaction, Value};
+use foldhash::HashMap;
 
 use super::{Changes, View};
 use crate::context::Context;
@@ -36,6 +37,8 @@ pub(crate) struct Update<'a> {
     pub next_id: u64,
     /// What became of communities.
     pub events: Vec<Event>,
+    /// As in [`super::Origin`].
+    pub(super) departed: Option<&'a HashMap<NodeId, Value>>,
     pub(super) writes: Writes,
 }
 
@@ -49,6 +52,9 @@ pub(super) struct Writes {
 impl Update<'_> {
     /// A node's value before this commit.
     pub fn value(&self, node: NodeId) -> Result<Value> {
+        if let Some(value) = self.departed.and_then(|departed| departed.get(&node)) {
+            return Ok(value.clone());
+        }
         let is_live = self.now.is_live(node);
         let snapshot = if is_live { self.now.snapshot } else { self.before.snapshot };
         Ok(snapshot.node_property(node, self.name)?)

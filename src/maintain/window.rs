@@ -24,13 +24,14 @@ pub(crate) fn latest_start(
     search(&View::new(snapshot, &filter, None, None, context)?, None)
 }
 
-/// The same after a commit in which only the `touched` edges can have changed. Neither view slides.
+/// The same after a commit in which only the `touched` edges can have changed, if that is known.
+/// Neither view slides.
 pub(super) fn follow(
-    before: &View,
-    now: &View,
-    touched: &Members,
+    [before, now]: [&View; 2],
+    touched: Option<&Members>,
     latest: Option<i64>,
 ) -> Result<Option<i64>> {
+    let Some(touched) = touched else { return search(now, None) };
     let latest_touched = |view: &View| {
         timed(view).try_fold(None, |latest, set| {
             let rows = touched.edges.get(&set.edges.set().id).into_iter().flatten().collect();

@@ -73,9 +73,9 @@ impl Succession {
     ) -> Result<Self> {
         let former = former(snapshot, name, call)?;
         let mut next_id = former.map_or(0, |former| former.next_id);
-        let column = former.and(snapshot.catalog().result(name)).map(|it| (snapshot, it.column));
+        let followed = former.map(|_| (snapshot, name));
         let labelled = fitted.projection.nodes.ids().zip(labels.iter().copied());
-        let identified = identify(labelled, column, &mut next_id)?;
+        let identified = identify(labelled, followed, &mut next_id)?;
         let ids = identified.ids.iter();
         fitted.values = Array {
             data: Data::Int(ids.clone().map(|id| id.unwrap_or(0) as i64).collect()),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use ballroom_grammar::Span;
-use ballroom_storage::{Snapshot, Transaction, Value};
+use ballroom_storage::{NodeId, Snapshot, Transaction, Value};
 
 use super::ANALYSES;
 use super::analysis::{Call, Fitted, SUMMARY};
@@ -77,12 +77,16 @@ pub(super) fn store(
     summary.write(transaction, name)?;
     succession.write(transaction, &current, name, &definition, latest)?;
     if let Some(maintainer) = maintainer {
-        let origin = match is_current {
-            true => Origin {
-                snapshot: transaction.snapshot(),
-                changes: Some(transaction.changes().len()),
-            },
-            false => Origin { snapshot: snapshot.clone(), changes: None },
+        let origin = if is_current {
+            let (snapshot, changes) = (transaction.snapshot(), Some(transaction.changes().len()));
+            Origin { snapshot, changes, departed: Default::default() }
+        } else {
+            let is_live =
+                |node: NodeId| current.nodes(node.table).is_ok_and(|it| it.is_live(node.row));
+            let nodes =
+                fitted.projection.nodes.ids().enumerate().filter(|&(_, node)| !is_live(node));
+            let departed = nodes.map(|(at, node)| (node, fitted.values.get(at))).collect();
+            Origin { snapshot: snapshot.clone(), changes: None, departed }
         };
         keeper.adopt(summary.fit, &definition, maintainer, origin);
     }
@@ -142,7 +146,8 @@ fn write(
     }
     transaction.create_result(name, definition, fitted.value_type.clone())?;
     for (table, mut members) in fitted.projection.nodes.by_table() {
-        let nodes = transaction.current().nodes(table)?;
+        // Another writer may have dropped it.
+        let Ok(nodes) = transaction.current().nodes(table) else { continue };
         members.retain(|&(row, _)| nodes.is_live(row));
         let (rows, positions): (Vec<u32>, Vec<u32>) = members.into_iter().unzip();
         transaction.set_result_values(name, table, &rows, fitted.values.take(&positions))?;

@@ -115,6 +115,7 @@ impl Session {
 
     pub(crate) fn commit(&mut self) -> Result<Rows> {
         let Open::Writing(transaction) = self.end()? else { return Ok(Rows::default()) };
+        self.settings.cancel.reset();
         let parameters = Map::new();
         let context = Context::new(&self.settings, &parameters);
         self.shared.keeper.commit(*transaction, &context)?;

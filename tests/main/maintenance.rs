@@ -233,7 +233,7 @@ fn state_that_is_behind_is_caught_up_to_the_very_same() {
 fn damaged_state_is_rebuilt() {
     let (folder, mut random) = (TempDir::new().unwrap(), StdRng::seed_from_u64(8));
     drop(set_up(Database::open(folder.path()).unwrap()));
-    for round in 0..8 {
+    for round in 0..8_u32 {
         let before = all_memberships(&Database::open_read_only(folder.path()).unwrap());
         for state in state_folders(folder.path()) {
             let Ok(mut bytes) = fs::read(state.join("db")) else { continue };
@@ -267,9 +267,9 @@ fn a_killed_writer_leaves_results_that_agree_with_the_graph() {
     let (folder, mut random) = (TempDir::new().unwrap(), StdRng::seed_from_u64(9));
     let (database, script) = (folder.path().join("db"), folder.path().join("writes.cypher"));
     drop(set_up(Database::open(&database).unwrap()));
-    for round in 0..8 {
+    for round in 0..8_u32 {
         // A refresh starts a write-back of the whole state, for the kill to fall into.
-        let statement = |step| match step % 5 {
+        let statement = |step: u32| match step % 5 {
             3 if round % 2 == 0 => "CALL refresh('whole') YIELD name RETURN name;".into(),
             _ => format!("{} RETURN count(*);", write(&mut random, round * 10 + step)),
         };

@@ -101,15 +101,12 @@ impl Upkeep {
         self.running = None;
         let scope = Scope { snapshot: update.before.snapshot, ..Scope::during(update) };
         let projection = self.settings.project(&scope)?;
-        let (nodes, mut unused) = (projection.nodes.ids().collect::<Vec<_>>(), update.next_id..);
-        let mut communities = Vec::new();
-        for &node in &nodes {
-            communities.extend(match update.value(node)? {
-                Value::Int(id) => Some(id as u64),
-                // It was deleted while the result was first computed, and is about to leave.
-                _ => unused.next(),
-            });
-        }
+        let nodes: Vec<_> = projection.nodes.ids().collect();
+        let community = |&node: &NodeId| match update.value(node)? {
+            Value::Int(id) => Ok(id as u64),
+            _ => Err(Error::new(ErrorKind::Internal, "a node of its subgraph has no community")),
+        };
+        let communities = nodes.iter().map(community).collect::<Result<Vec<_>>>()?;
         let (encoder, names) = (Self::stored_encoder(update)?, &self.settings.features);
         let features = (!names.is_empty()).then(|| scope.encode_nodes(&encoder, names, &nodes));
         let adjacency = Adjacency::new(&projection.graph);
@@ -117,7 +114,7 @@ impl Upkeep {
         self.start(
             &scope,
             (&projection, whole),
-            (&communities, unused.start),
+            (&communities, update.next_id),
             Backing::unwritten(update)?,
         )
     }
