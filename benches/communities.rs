@@ -7,14 +7,14 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use ballroom::{Database, Value, params};
+use ballroom::{Database, Rows, Value, params};
 use serde_json::json;
 
 use crate::{Result, time};
 
 const BATCH: usize = 1_000;
-const BATCHES: usize = 20;
-const SINGLES: usize = 2_000;
+const BATCHES: usize = 100;
+const SINGLES: usize = 10_000;
 const REOPENINGS: usize = 100;
 /// What `plain` and `maintained` each commit.
 const PER_STEP: usize = BATCH * BATCHES + SINGLES;
@@ -71,7 +71,7 @@ fn load(folder: &Path, loaded: &[Pair], all: &[Pair]) -> Result {
 }
 
 fn number(db: &Database, query: &str) -> Result<f64> {
-    Ok(db.query(query, params! {})?.into_iter().next().ok_or("no row")?.get(0)?)
+    Ok(db.query(query, params! {})?.next().ok_or("no row")?.get(0)?)
 }
 
 fn scratch(db: &Database) -> Result<serde_json::Value> {
@@ -98,15 +98,21 @@ fn commits(db: &Database, edges: &[[u32; 2]]) -> Result<serde_json::Value> {
     let rows = |batch: &[[u32; 2]]| Value::from(batch.iter().map(pair).collect::<Vec<_>>());
     let (mut batches, mut singles) =
         (batched.chunks(BATCH).map(rows).collect::<Vec<_>>(), singles.iter());
-    let batch_seconds =
-        time(BATCHES, || Ok(db.query(ADD_MANY, params! { "rows" => batches.pop() }).map(drop)?))?;
+    let batch_seconds = time(BATCHES, || {
+        created(&db.query(ADD_MANY, params! { "rows" => batches.pop() })?, BATCH)
+    })?;
     let single_seconds = time(SINGLES, || add_one(db, singles.next()))?;
     Ok(json!({ "batch": batch_seconds, "single": single_seconds }))
 }
 
 fn add_one(db: &Database, edge: Option<&[u32; 2]>) -> Result {
     let &[a, b] = edge.ok_or("no edge is left")?;
-    Ok(db.query(ADD_ONE, params! { "a" => a, "b" => b }).map(drop)?)
+    created(&db.query(ADD_ONE, params! { "a" => a, "b" => b })?, 1)
+}
+
+fn created(rows: &Rows, edges: usize) -> Result {
+    let is_right = rows.counts().edges_created == edges as u64;
+    is_right.then_some(()).ok_or_else(|| "a commit did not create its edges".into())
 }
 
 /// The driver runs this in several processes, and each takes another edge.

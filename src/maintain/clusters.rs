@@ -150,22 +150,10 @@ impl Clusters {
             update.set(node, label.map(|label| self.0[label as usize].0 as i64).into());
         }
         if self.0 != old {
-            self.save(update);
+            let (name, bytes) = self.to_blob();
+            update.set_blob(name, bytes);
         }
         Ok(())
-    }
-
-    /// [`Update::regroup`], for a method that goes on to [`Self::assign`] by these labels.
-    pub fn regroup(&mut self, update: &mut Update, nodes: &[NodeId], labels: &[u32]) -> Result<()> {
-        let labels = nodes.iter().copied().zip(labels.iter().copied().map(Some));
-        *self = update.regroup(labels)?.clusters;
-        self.save(update);
-        Ok(())
-    }
-
-    fn save(&self, update: &mut Update) {
-        let (name, bytes) = self.to_blob();
-        update.set_blob(name, bytes);
     }
 
     fn of(&mut self, label: u32) -> &mut (u64, u64) {

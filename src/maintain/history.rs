@@ -209,6 +209,32 @@ pub(crate) fn events(
     Ok(rows)
 }
 
+/// The history that is kept, arranged so that a query can ask for many nodes.
+struct ByNode {
+    heads: Vec<[Value; 3]>,
+    /// A node, the position of a head, and a community, in order.
+    changes: Vec<(i64, usize, u64)>,
+}
+
+impl ByNode {
+    fn read(snapshot: &Snapshot, name: &str, context: &Context) -> Result<Self> {
+        let definition = Definition::named(snapshot.catalog(), name)?;
+        let time_type = time_type(snapshot, &definition, context)?;
+        let retention = Retention::of(&definition);
+        let keeps = retention.keeps(snapshot.commit_number(), snapshot.commit_time());
+        let bytes = snapshot.result_blob(name, MEMBERSHIPS)?.unwrap_or_default();
+        let (mut heads, mut changes) = (Vec::new(), Vec::new());
+        for record in records(&bytes, 2).filter(keeps) {
+            changes.extend(record.entries.as_chunks().0.iter().map(|&[node, community]| {
+                (i64::from_le_bytes(node), heads.len(), u64::from_le_bytes(community))
+            }));
+            heads.push(record.head(&time_type));
+        }
+        changes.sort_by_key(|change| change.0);
+        Ok(Self { heads, changes })
+    }
+}
+
 /// Rows of commit, committed_at, time and community: one for each change of a node's community.
 pub(crate) fn of_node(
     snapshot: &Snapshot,
@@ -216,20 +242,16 @@ pub(crate) fn of_node(
     node: NodeId,
     context: &Context,
 ) -> Result<Vec<Vec<Value>>> {
-    let definition = Definition::named(snapshot.catalog(), name)?;
-    let time_type = time_type(snapshot, &definition, context)?;
-    let retention = Retention::of(&definition);
-    let keeps = retention.keeps(snapshot.commit_number(), snapshot.commit_time());
-    let bytes = snapshot.result_blob(name, MEMBERSHIPS)?.unwrap_or_default();
+    let key = format!("history of {name} at {}", snapshot.commit_number());
+    let read = || ByNode::read(snapshot, name, context);
+    let history = context.cache().get(key, snapshot, context, read)?;
+    let ByNode { heads, changes } = &*history;
+    let from_first = &changes[changes.partition_point(|change| change.0 < node.number())..];
     let mut rows: Vec<Vec<Value>> = Vec::new();
-    for record in records(&bytes, 2).filter(keeps) {
-        let entries: &[[Word; 2]] = record.entries.as_chunks().0;
-        let found = entries.binary_search_by_key(&node.number(), |it| i64::from_le_bytes(it[0]));
-        let Ok(at) = found else { continue };
+    for &(_, head, community) in from_first.iter().take_while(|it| it.0 == node.number()) {
         // A commit that stores the result and then changes its subgraph has two records.
-        rows.pop_if(|last| last[0] == Value::Int(record.commit as i64));
-        let community = id(u64::from_le_bytes(entries[at][1]));
-        rows.push(record.head(&time_type).into_iter().chain([community]).collect());
+        rows.pop_if(|last| last[0] == heads[head][0]);
+        rows.push([&heads[head][..], &[id(community)]].concat());
     }
     Ok(rows)
 }

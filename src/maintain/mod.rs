@@ -4,8 +4,6 @@
 //! writes into [`Changes`] to that result's subgraph, hands them to the result's [`Maintainer`], and
 //! adds what that writes to the same commit.
 
-#![allow(dead_code, unused_imports, reason = "the maintainers are yet to come")]
-
 mod backing;
 mod changes;
 mod clusters;

@@ -151,17 +151,6 @@ impl<'a> View<'a> {
         Ok(reading::interval(self.snapshot.edges(edge.set)?.lifetime(edge.row)?))
     }
 
-    /// When a node is valid, unless it always is.
-    pub fn node_interval(&self, node: NodeId) -> Result<Option<Interval>> {
-        Ok(reading::interval(self.snapshot.nodes(node.table)?.lifetime(node.row)?))
-    }
-
-    /// The name by which the engines know a node's type.
-    pub fn node_type(&self, node: NodeId) -> Result<Arc<str>> {
-        let labels = self.snapshot.nodes(node.table)?.labels(node.row);
-        Ok(labels.into_iter().next().unwrap_or_default())
-    }
-
     pub(super) fn is_live(&self, node: NodeId) -> bool {
         self.snapshot.nodes(node.table).is_ok_and(|nodes| nodes.is_live(node.row))
     }

@@ -293,7 +293,7 @@ fn a_killed_writer_leaves_results_that_agree_with_the_graph() {
 
 #[test]
 fn a_refresh_catches_up_with_the_writers_that_overtook_it() {
-    /// Commits some writes the first time that the search reports progress.
+    /// Commits some writes the first time that Leiden reports progress.
     struct Overtaker(std::sync::Mutex<Option<(Database, Vec<String>)>>);
 
     impl ballroom::Observer for Overtaker {
@@ -306,8 +306,9 @@ fn a_refresh_catches_up_with_the_writers_that_overtook_it() {
     }
 
     let (db, mut random) = (set_up(Database::temporary().unwrap()), StdRng::seed_from_u64(10));
-    for (round, (name, ..)) in (0..).zip(RESULTS) {
-        let writes = (0..20).map(|step| write(&mut random, round * 20 + step)).collect();
+    let leiden = RESULTS.into_iter().filter(|(.., options)| !options.contains("louvain"));
+    for (round, (name, ..)) in (0..12).zip(leiden.cycle()) {
+        let writes = (0..20).map(|step| write(&mut random, round * 10 + step)).collect();
         let overtaker = std::sync::Arc::new(Overtaker(Some((db.clone(), writes)).into()));
         let mut session = db.session();
         session.set_observer(overtaker.clone());
