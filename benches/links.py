@@ -1,0 +1,276 @@
+"""Measures link prediction and `evolve` through the shell, on the graphs in BALLROOM_DATA."""
+
+import argparse
+import json
+import math
+import os
+import random
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import harness
+import inputs
+
+FEATURES = {
+    "cora": ["features"],
+    "citeseer": ["features"],
+    "facebook-pages": ["features"],
+    "dblp": ["title"],
+}
+SEEDS = (0, 1, 2)
+TOP = 1_000
+Rows = list[dict[str, Any]]
+Figures = Iterator[dict[str, object]]
+
+
+@dataclass(frozen=True)
+class Database:
+    """One loaded graph, with the edge type to predict."""
+
+    command: list[str]
+    edge_type: str
+    features: list[str]
+
+    def run(self, *statements: str) -> tuple[Rows, list[float]]:
+        """The rows of a new process, and the seconds of each statement."""
+        script = ";".join(statements)
+        done = subprocess.run(
+            [*self.command, "--timing"], input=script, capture_output=True, text=True, check=False
+        )
+        if done.returncode != 0:
+            raise RuntimeError(done.stderr[-2000:])
+        times = re.findall(r"^Time: ([\d.]+) ms", done.stderr, re.MULTILINE)
+        return list(map(json.loads, done.stdout.splitlines())), [float(t) / 1000 for t in times]
+
+    def call(self, procedure: str, **options: object) -> tuple[Rows, float]:
+        """The rows and seconds of a procedure, with the graph's own type and features."""
+        options = {"type": self.edge_type, "features": self.features, **options}
+        listed = ", ".join(f"{name}: {json.dumps(value)}" for name, value in options.items())
+        rows, (seconds,) = self.run(f"CALL {procedure}({{{listed}}})")
+        return rows, seconds
+
+
+def load(arguments: argparse.Namespace, name: str, timed: bool = False) -> Database:
+    """A data set or `lfr`, loaded unless it is kept. Its edges have times only if `timed`."""
+    if name == "lfr":
+        graph = inputs.lfr(arguments.scale)
+        name, edge_type = graph.folder.name, "K"
+        copies = [
+            f"COPY P FROM '{graph.nodes}'",
+            f"COPY K FROM '{graph.edges}' (from = 'P', to = 'P')",
+        ]
+    else:
+        data = Path(os.environ["BALLROOM_DATA"]).resolve() / name
+        tables = json.loads((data / "dataset.json").read_text())
+        edge_type, validity = tables["edges"][0]["type"], ", valid_at = 'time'" * timed
+        copies = [f"COPY {it['type']} FROM '{data / it['file']}'" for it in tables["nodes"]] + [
+            f"COPY {it['type']} FROM '{data / it['file']}'"
+            f" (from = '{it['from']}', to = '{it['to']}'{validity})"
+            for it in tables["edges"]
+        ]
+    folder = inputs.cache() / f"links-{name}{'-timed' * timed}"
+    inputs.cache().mkdir(parents=True, exist_ok=True)
+    command = [arguments.shell, folder, "--format", "jsonl", "--threads", arguments.threads]
+    database = Database(list(map(str, command)), edge_type, FEATURES.get(name, []))
+    if not folder.exists() or not database.run("CALL show_tables()")[0]:
+        database.run("BEGIN", *copies, "COMMIT")
+    return database
+
+
+def auc(arguments: argparse.Namespace, name: str) -> Figures:
+    """The median AUC of each method on random splits."""
+    database = load(arguments, name)
+    for method in arguments.methods:
+        runs = [database.call("evaluate_links", method=method, seed=seed) for seed in SEEDS]
+        aucs = [round(rows[0]["auc"], 4) for rows, _ in runs]
+        hits = statistics.median(rows[0]["hits"] for rows, _ in runs)
+        yield {"method": method, "auc": statistics.median(aucs), "seeds": aucs, "hits": hits}
+
+
+def future(arguments: argparse.Namespace, name: str) -> Figures:
+    """The true future links among the best of each method and of two heuristics."""
+    database = load(arguments, name, timed=True)
+    hits = heuristic_hits(database)
+    for method in arguments.methods:
+        rows, _ = database.call("evaluate_links", method=method, split="time", top=TOP)
+        hits[method] = rows[0]["hits"]
+    yield dict(hits)
+
+
+def heuristic_hits(database: Database) -> dict[str, int]:
+    """Adamic-Adar and preferential attachment over all pairs, on `evaluate_links`' time split."""
+    import numpy
+    from scipy import sparse
+
+    edges, _ = database.run(
+        "MATCH (a)-[e]->(b) RETURN id(a) AS a, id(b) AS b, e.time AS time,"
+        f" type(e) = '{database.edge_type}' AS wanted"
+    )
+    ids, ends = numpy.unique([[it["a"], it["b"]] for it in edges], return_inverse=True)
+    ends = ends.reshape(-1, 2)
+    wanted = numpy.array([it["wanted"] for it in edges])
+    times = numpy.array([it["time"].removesuffix("Z") for it in edges], dtype="datetime64[us]")
+    late = times >= numpy.sort(times[wanted])[-math.ceil(wanted.sum() / 10)]
+
+    def matrix(chosen: Any) -> Any:
+        a, b = ends[chosen & (ends[:, 0] != ends[:, 1])].T
+        ones = sparse.csr_array((numpy.ones(len(a)), (a, b)), shape=(len(ids), len(ids)))
+        return ((ones + ones.T) > 0).astype(float)
+
+    graph, linked, coming = matrix(~late), matrix(wanted & ~late), matrix(wanted & late)
+    degrees = graph.sum(axis=1)
+    tables = ids >> 32
+    sources, targets = (numpy.flatnonzero(tables == tables[end]) for end in ends[wanted][0])
+    weighed = sparse.diags_array(1 / numpy.log(numpy.maximum(degrees, 2))) @ graph[:, targets]
+    scorers: dict[str, Callable[[Any], Any]] = {
+        "adamic_adar": lambda rows: (graph[rows] @ weighed).toarray(),
+        "preferential_attachment": lambda rows: numpy.outer(degrees[rows], degrees[targets]),
+    }
+    hits = {}
+    for name, scorer in scorers.items():
+        best: list[tuple[float, int, int]] = []
+        for rows in numpy.array_split(sources, math.ceil(len(sources) / 500)):
+            scores = scorer(rows)
+            scores[linked[rows][:, targets].nonzero()] = 0
+            if sources[0] == targets[0]:
+                scores[rows[:, None] >= targets] = 0
+            at, to = (scores > (best[-1][0] if len(best) == TOP else 0)).nonzero()
+            kept = numpy.argsort(-scores[at, to])[:TOP]
+            best += zip(scores[at, to][kept], rows[at[kept]], targets[to[kept]], strict=True)
+            best = sorted(best, reverse=True)[:TOP]
+        hits[name] = sum(int(coming[a, b]) for _, a, b in best)
+    return hits
+
+
+def rounds(arguments: argparse.Namespace, name: str) -> Figures:
+    """The published experiment, incrementally and recomputing everything in each round."""
+    database = load(arguments, name)
+    for features in (database.features, []):
+        for percent in arguments.percents:
+            options = {"features": features, "percent": percent, "preset": arguments.preset}
+            for incremental in (True, False):
+                rows, seconds = database.call("evolve", incremental=incremental, **options)
+                yield {
+                    **options,
+                    "incremental": incremental,
+                    "seconds": seconds,
+                    "rounds": rows[4::5],
+                }
+
+
+def batch(arguments: argparse.Namespace, name: str) -> Figures:
+    """The seconds of one more round that adds 0.1% of the edges."""
+    database = load(arguments, name)
+    _, first = database.call("evolve", percent=0.1, rounds=1)
+    _, updated = database.call("evolve", percent=0.1, rounds=41)
+    _, recomputed = database.call("evolve", percent=0.1, rounds=2, incremental=False)
+    ours, plain = (updated - first) / 40, recomputed - first
+    yield {"incremental": ours, "recomputed": plain, "speed_up": plain / ours}
+
+
+def skip_gram(arguments: argparse.Namespace, name: str) -> Figures:
+    """Tokens a second and label accuracy beside gensim, whose walks are drawn beforehand."""
+    from gensim.models import Word2Vec
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import cross_val_score
+    from sklearn.preprocessing import normalize
+
+    database, length, per_node = load(arguments, name), 40, arguments.walks_per_node
+    nodes, (seconds, _) = database.run(
+        "CALL embed({method: 'node2vec', dim: 64, window: 5, negatives: 5,"
+        f" walk_length: {length}, walks_per_node: {per_node}}}) YIELD node RETURN node LIMIT 0",
+        f"CALL embed({{method: 'node2vec', walk_length: {length}, walks_per_node: {per_node}}})"
+        " YIELD node, embedding RETURN toString(id(node)) AS id, node.label AS label, embedding",
+    )
+    rows, _ = database.run(
+        f"CALL walks({{length: {length}, per_node: {per_node}}}) YIELD walk"
+        " RETURN [n IN walk | id(n)] AS walk"
+    )
+    walks = [list(map(str, row["walk"])) for row in rows]
+    random.Random(0).shuffle(walks)
+    peer = Word2Vec(
+        vector_size=64, window=5, negative=5, sg=1, sample=0, min_count=0, workers=arguments.threads
+    )
+    peer.build_vocab(walks)
+    started = time.perf_counter()
+    peer.train(walks, total_examples=len(walks), epochs=1)
+    peer_seconds = time.perf_counter() - started
+
+    def accuracy(vectors: Sequence[Any]) -> float:
+        classifier, labels = LogisticRegression(C=10, max_iter=300), [it["label"] for it in nodes]
+        return float(cross_val_score(classifier, normalize(vectors), labels, cv=3).mean())
+
+    yield {
+        "tokens_per_second": len(walks) * length / seconds,
+        "peer_tokens_per_second": len(walks) * length / peer_seconds,
+        "speed_up": peer_seconds / seconds,
+        "accuracy": accuracy([it["embedding"] for it in nodes]),
+        "peer_accuracy": accuracy([peer.wv[it["id"]] for it in nodes]),
+    }
+
+
+def latency(arguments: argparse.Namespace, name: str) -> Figures:
+    """The milliseconds of the top 10 for one node from a stored blend."""
+    database = load(arguments, name)
+    (stored,), training = database.call("predict_links", store="links")
+    query = (
+        "MATCH (a:P {{id: {}}}) CALL predict_links({{model: 'links', source: a, top: 10}})"
+        " YIELD target, score RETURN target.id, score"
+    )
+    sources = random.Random(0).sample(range(stored["nodes"]), 1_001)
+    rows, (first, *later) = database.run(*map(query.format, sources))
+    assert len(rows) == 10 * len(sources)
+    yield {
+        "auc": stored["auc"],
+        "training_seconds": training,
+        "first_call_seconds": first,
+        "median_ms": 1000 * statistics.median(later),
+        "p99_ms": 1000 * statistics.quantiles(later, n=100)[-1],
+    }
+
+
+def memory(arguments: argparse.Namespace, name: str) -> Figures:
+    """The peak memory of training a blend and ranking all candidates."""
+    database, started = load(arguments, name), time.perf_counter()
+    query = f"CALL predict_links({{top: {TOP}}}) YIELD score RETURN score"
+    done = harness.run([*database.command, "-c", query], arguments.threads)
+    assert len(done.lines) == TOP
+    yield {"megabytes": done.megabytes, "seconds": time.perf_counter() - started}
+
+
+ROWS = {
+    "auc": (auc, ["cora", "citeseer", "facebook-pages", "email-eu-core", "bitcoin-otc"]),
+    "future": (future, ["bitcoin-otc", "icews", "dblp"]),
+    "rounds": (rounds, ["cora", "citeseer"]),
+    "batch": (batch, ["facebook-pages"]),
+    "skip-gram": (skip_gram, ["facebook-pages"]),
+    "latency": (latency, ["lfr"]),
+    "memory": (memory, ["web-notredame"]),
+}
+
+
+def main() -> None:
+    parser = harness.parser(__doc__)
+    parser.add_argument("row", choices=ROWS)
+    parser.add_argument("graphs", nargs="*", help="data sets in place of the row's own")
+    parser.add_argument("--shell", type=Path, default=harness.ROOT / "target/release/ballroom")
+    parser.add_argument("--methods", nargs="+", default=["blend", "csadw"])
+    parser.add_argument("--percents", nargs="+", type=float, default=[3, 5, 10])
+    parser.add_argument("--preset", choices=["paper"])
+    parser.add_argument("--walks-per-node", type=int, default=3)
+    inputs.add_scale(parser)
+    arguments = parser.parse_args()
+    measure, graphs = ROWS[arguments.row]
+    for name in arguments.graphs or graphs:
+        for figures in measure(arguments, name):
+            harness.report(arguments.row, arguments.threads, graph=name, **figures)
+
+
+if __name__ == "__main__":
+    main()
