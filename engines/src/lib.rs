@@ -32,6 +32,7 @@ pub mod random;
 pub mod sentence;
 pub mod skipgram;
 pub mod walks;
+pub mod workflow;
 
 pub use adjacency::Adjacency;
 pub use error::{Error, Result};

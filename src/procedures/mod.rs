@@ -10,6 +10,7 @@ mod custom;
 mod embed;
 mod evaluate;
 mod evaluate_embedding;
+mod evolve;
 mod history;
 mod links;
 mod projection;
@@ -26,11 +27,12 @@ use crate::call::Procedure;
 use crate::maintain::Keeper;
 
 /// The procedures that work on a subgraph.
-const ANALYSES: [&Analysis; 7] = [
+const ANALYSES: [&Analysis; 8] = [
     &embed::EMBED,
     &communities::COMMUNITIES,
     &links::PREDICT_LINKS,
     &links::EVALUATE_LINKS,
+    &evolve::EVOLVE,
     &walks::WALKS,
     &evaluate::COMMUNITIES,
     &evaluate_embedding::EVALUATE_EMBEDDING,
@@ -38,8 +40,10 @@ const ANALYSES: [&Analysis; 7] = [
 
 /// Every procedure of a database.
 pub(crate) fn built_in(keeper: &Arc<Keeper>) -> Vec<Arc<dyn Procedure>> {
-    let analyses = ANALYSES
-        .map(|analysis| Arc::new(Installed(analysis, keeper.clone())) as Arc<dyn Procedure>);
+    let analyses = ANALYSES.map(|analysis| match Installed(analysis, keeper.clone()) {
+        installed if analysis.name == evolve::EVOLVE.name => Arc::new(evolve::Evolve(installed)),
+        installed => Arc::new(installed) as Arc<dyn Procedure>,
+    });
     let listings = catalog::LISTINGS.iter().map(|listing| Arc::new(listing) as Arc<dyn Procedure>);
     let pasts = history::PASTS.iter().map(|past| Arc::new(past) as Arc<dyn Procedure>);
     let refresh = Arc::new(storing::Refresh(keeper.clone())) as _;

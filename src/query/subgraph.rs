@@ -41,8 +41,8 @@ pub(crate) fn members(
 }
 
 /// Whether the whole graph takes the edges of this type.
-pub(crate) fn is_observed(_table: &EdgeTable) -> bool {
-    true
+pub(crate) fn is_observed(table: &EdgeTable) -> bool {
+    !table.predicted
 }
 
 /// A subgraph's definition, or the whole graph, for any snapshot with one version of the catalog.

@@ -45,6 +45,12 @@ impl Task {
     }
 }
 
+/// The number that is `percent` of `edges`, rounded down.
+pub fn share(edges: usize, percent: f64) -> usize {
+    // 0.57% of 10,000 is 57, though the product falls just short of it.
+    (percent * edges as f64 / 100.0 + 1e-6) as usize
+}
+
 /// The pairs that could gain an edge of one type.
 ///
 /// Their node types are those of one of the type's relations. They lie within two hops of each
@@ -113,8 +119,7 @@ impl Candidates {
     /// The number of links that is `percent` of the type's edges, rounded down.
     pub fn share(&self, percent: f64) -> Result<usize> {
         within("percent", percent, 0.0..=100.0)?;
-        // 0.57% of 10,000 is 57, though the product falls just short of it.
-        Ok((percent * self.edge_count as f64 / 100.0 + 1e-6) as usize)
+        Ok(share(self.edge_count, percent))
     }
 
     /// The number of nodes in the graph.

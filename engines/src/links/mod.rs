@@ -7,6 +7,7 @@
 pub mod blend;
 mod candidates;
 mod directions;
+mod dynamic;
 mod evaluation;
 mod examples;
 mod model;
@@ -17,7 +18,8 @@ mod suggestions;
 #[cfg(test)]
 mod tests;
 
-pub use candidates::{Candidates, Rules, Task};
+pub use candidates::{Candidates, Rules, Task, share};
+pub use dynamic::Dynamic;
 pub use evaluation::{Separation, separation};
 pub use model::{Model, Options};
 pub use ranking::{Link, Ranking, Scorer, best, best_for};

@@ -100,6 +100,23 @@ pub fn best(
     rank(candidates, &nodes.collect::<Vec<_>>(), top, visit, monitor)
 }
 
+/// The `top` best of the undirected pairs within reach that have one of `nodes` at either end.
+pub(super) fn best_around(
+    candidates: &Candidates,
+    scorer: &dyn Scorer,
+    nodes: &[u32],
+    top: usize,
+    monitor: &dyn Monitor,
+) -> Result<Ranking> {
+    let visit = |ranker: &mut Ranker, node: u32| {
+        ranker.search.targets(node, candidates.goals(node, false), false);
+        ranker.offer(scorer, node, true, |pair| candidates.orient(pair));
+        ranker.search.targets(node, candidates.origins(node), false);
+        ranker.offer(scorer, node, false, |pair| pair);
+    };
+    rank(candidates, nodes, top, visit, monitor)
+}
+
 /// The `top` best of the pairs that are offered on a visit to each node.
 fn rank(
     candidates: &Candidates,

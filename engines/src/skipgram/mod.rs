@@ -10,6 +10,7 @@
 
 mod descent;
 mod noise;
+mod refit;
 mod rows;
 mod samples;
 #[cfg(test)]

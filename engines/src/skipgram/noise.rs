@@ -68,6 +68,13 @@ impl Noise {
         Alias::draw(&self.parts, generator)
     }
 
+    /// Draws a node.
+    #[inline]
+    pub fn draw(&self, generator: &mut Generator) -> u32 {
+        let part = self.draw_part(generator);
+        (Alias::draw(&self.rows[part], generator) * PARTS + part) as u32
+    }
+
     /// Draws rows of one part.
     pub fn within(&self, part: usize, mut generator: Generator) -> impl FnMut() -> u32 {
         let rows = &self.rows[part][..];

@@ -85,3 +85,24 @@ fn resuming_places_a_new_node_and_moves_no_other() {
     let (before, after) = (before.embedding(), after.embedding());
     assert!((0..80).all(|node| (before.row(node) == after.row(node)) == (node != 34)));
 }
+
+#[test]
+fn refitting_places_new_and_moved_nodes_among_their_neighbours() {
+    // Two cliques of 20. Then node 0 changes sides, and the chain 40, 41 hangs off the first.
+    let inner = (0..40).flat_map(|a| (a + 1..a / 20 * 20 + 20).map(move |b| (a, b)));
+    let options = Options { dim: 16, ..Options::default() };
+    let model =
+        node2vec(&Graph::from_pairs(40, inner.clone()), 1.0, 1.0, &options, &Unwatched).unwrap();
+    let later =
+        inner.filter(|&(a, _)| a > 0).chain((20..30).map(|b| (0, b))).chain([(40, 5), (41, 40)]);
+    let later = Adjacency::new(&Graph::from_pairs(43, later));
+    let seen: Vec<_> = (0..43).map(|node| (node < 40).then_some(node)).collect();
+    let walker = Node2Vec::new(&later, 1.0, 1.0).unwrap();
+    let mut vectors = model.refit(&walker, &seen, &[0, 40, 41, 42], &options, &Unwatched).unwrap();
+    let mut fitted = model.embedding();
+    [&mut vectors, &mut fitted].into_iter().for_each(crate::linalg::normalize_rows);
+    let cosine = |row, node| dot(vectors.row(row), fitted.row(node));
+    assert!(cosine(0, 35) > cosine(0, 15), "{} {}", cosine(0, 35), cosine(0, 15));
+    assert!((1..3).all(|row| cosine(row, 15) > cosine(row, 35) + 0.3));
+    assert_eq!(vectors.row(3), [0.0; 16]);
+}

@@ -7,13 +7,13 @@ mod stored;
 mod text;
 mod training;
 mod upkeep;
+mod walked;
 
 use std::sync::Arc;
 
 use ballroom_engines::{Matrix, mixture};
 use ballroom_storage::{Array, Catalog, ColumnType, Data, Snapshot, Value};
 
-use self::settings::Method;
 use self::stored::{Origin, StoredModel};
 pub(super) use self::training::Embedder;
 pub(super) use self::upkeep::Upkeep;
@@ -129,15 +129,10 @@ impl Source {
     pub fn upkeep(&self, catalog: &Catalog) -> Result<Option<Upkeep>> {
         Ok(match self {
             Self::Applied { model, seed } => {
-                let Origin { name, inputs } = Origin::of(catalog, model)?;
-                Some(Upkeep::new(Some(name), inputs, *seed))
+                let Origin { name, inputs, .. } = Origin::of(catalog, model)?;
+                Some(Upkeep::new(Some(name), inputs, None, *seed))
             }
-            Self::Trained(embedder) => match &*embedder.method {
-                Method::Mgtcom(settings, _) => Some(settings.seed),
-                Method::Propagate(settings) => Some(settings.seed),
-                Method::Csadw(_) | Method::Node2vec { .. } => None,
-            }
-            .map(|seed| Upkeep::new(None, embedder.inputs.clone(), seed)),
+            Self::Trained(embedder) => Some(embedder.upkeep()),
         })
     }
 }

@@ -33,13 +33,7 @@ impl Method {
     pub fn read(name: Name, options: &mut Options) -> Result<Self> {
         Ok(match name {
             Name::Mgtcom => Self::Mgtcom(read_mgtcom(options)?, Window::read(options)?),
-            Name::Csadw => {
-                let mut settings = preset(options, csadw::Options::paper)?;
-                read_training(&mut settings.training, options)?;
-                set(&mut settings.attribute_weight, options.float("attribute_weight")?);
-                set(&mut settings.depth, options.count("depth")?);
-                Self::Csadw(settings)
-            }
+            Name::Csadw => Self::Csadw(read_csadw(options)?),
             Name::Node2vec => {
                 let mut training = preset(options, skipgram::Options::paper)?;
                 read_training(&mut training, options)?;
@@ -92,6 +86,14 @@ fn read_mgtcom(options: &mut Options) -> Result<mgtcom::Options> {
     set(&mut settings.margin, options.float("margin")?);
     set(&mut settings.topology_weight, options.float("topology_weight")?);
     set(&mut settings.time_weight, options.float("time_weight")?);
+    Ok(settings)
+}
+
+pub(super) fn read_csadw(options: &mut Options) -> Result<csadw::Options> {
+    let mut settings = preset(options, csadw::Options::paper)?;
+    read_training(&mut settings.training, options)?;
+    set(&mut settings.attribute_weight, options.float("attribute_weight")?);
+    set(&mut settings.depth, options.count("depth")?);
     Ok(settings)
 }
 

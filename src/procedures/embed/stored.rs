@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use ballroom_engines::features::Encoder;
+use ballroom_engines::skipgram::SkipGram;
 use ballroom_engines::{Matrix, mgtcom, propagate};
-use ballroom_storage::{Catalog, Snapshot};
+use ballroom_storage::{Catalog, NodeId, Snapshot};
 
 use super::Embedding;
 use super::inputs::Inputs;
 use super::text::Sentences;
+use super::walked::Walked;
 use crate::error::{Error, ErrorKind, Result};
 use crate::procedures::projection::{FittedNodes, Projection, Scope};
 use crate::query::subgraph::Members;
@@ -16,12 +18,15 @@ use crate::results::Definition;
 
 pub(super) const MGTCOM_BLOB: &str = "mgtcom";
 pub(super) const PROPAGATE_BLOB: &str = "propagate";
+pub(super) const SKIP_GRAM_BLOB: &str = "model";
 pub(super) const ENCODER_BLOB: &str = "encoder";
 
 /// The result that holds a model, and what the model reads.
 pub(super) struct Origin {
     pub name: Arc<str>,
     pub inputs: Inputs,
+    /// Given for a skip-gram model, which serves only to maintain its own result.
+    pub walked: Option<Walked>,
 }
 
 impl Origin {
@@ -31,7 +36,7 @@ impl Origin {
         match definition.string("model") {
             // A result that is depended on cannot be redefined, so the chain has an end.
             Some(model) => Self::of(catalog, &model),
-            None => Ok(Self { name: name.clone(), inputs: Inputs::of(&definition) }),
+            None => Ok(Self { name: name.clone(), inputs: Inputs::of(&definition), walked: None }),
         }
     }
 }
@@ -47,6 +52,7 @@ pub(super) struct StoredModel {
 enum Model {
     Mgtcom(mgtcom::Model),
     Propagate(propagate::Model),
+    SkipGram(SkipGram, Walked),
 }
 
 impl StoredModel {
@@ -57,6 +63,8 @@ impl StoredModel {
             Model::Mgtcom(mgtcom::Model::from_bytes(&bytes)?)
         } else if let Some(bytes) = blob(PROPAGATE_BLOB)? {
             Model::Propagate(propagate::Model::from_bytes(&bytes)?)
+        } else if let Some((bytes, walked)) = blob(SKIP_GRAM_BLOB)?.zip(origin.walked.clone()) {
+            Model::SkipGram(SkipGram::from_bytes(&bytes)?, walked)
         } else {
             let message = format!("`{name}` has no model that embeds other nodes");
             return Err(Error::new(ErrorKind::Argument, message)
@@ -79,20 +87,30 @@ impl StoredModel {
     /// Embeds the scope's whole subgraph.
     pub fn apply(mut self, scope: &Scope) -> Result<Embedding> {
         let projection = scope.project_by(self.inputs.wanted(), self.inputs.relation.as_deref())?;
-        let vectors = self.embed(scope, &projection)?;
+        let vectors = self.embed(scope, &projection, &[])?;
         let blobs = self.sentences.into_iter().flat_map(Sentences::into_blobs).collect();
         Ok(Embedding { projection, vectors, blobs })
     }
 
-    /// Embeds some nodes and edges as if there were no others.
-    pub fn apply_to(&mut self, scope: &Scope, part: &Members) -> Result<(Projection, Matrix)> {
+    /// Embeds some nodes and edges as if there were no others. Skip-gram embeds only the `targets`.
+    pub fn apply_to(
+        &mut self,
+        scope: &Scope,
+        part: &Members,
+        targets: &[NodeId],
+    ) -> Result<(Projection, Matrix)> {
         let projection =
             scope.project_part(part, self.inputs.wanted(), self.inputs.relation.as_deref())?;
-        let vectors = self.embed(scope, &projection)?;
+        let vectors = self.embed(scope, &projection, targets)?;
         Ok((projection, vectors))
     }
 
-    fn embed(&mut self, scope: &Scope, projection: &Projection) -> Result<Matrix> {
+    fn embed(
+        &mut self,
+        scope: &Scope,
+        projection: &Projection,
+        targets: &[NodeId],
+    ) -> Result<Matrix> {
         let (graph, monitor) = (&projection.graph, scope.context);
         let mut columns = scope.feature_columns_if_any(projection, &self.inputs.features)?;
         if let Some(sentences) = &mut self.sentences {
@@ -105,6 +123,11 @@ impl StoredModel {
         match &self.model {
             Model::Mgtcom(model) => model.embed(graph, features.as_ref(), &seen, monitor),
             Model::Propagate(model) => model.embed(graph, features.as_ref(), &seen, monitor),
+            Model::SkipGram(model, walked) => {
+                let nodes: Vec<_> =
+                    targets.iter().filter_map(|&it| projection.nodes.index(it)).collect();
+                walked.refit(model, (graph, features.as_ref()), &seen, &nodes, monitor)
+            }
         }
         .map_err(explain)
     }

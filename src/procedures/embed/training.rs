@@ -5,15 +5,15 @@ use ballroom_engines::{csadw, mgtcom, mixture, propagate, skipgram};
 
 use super::Embedding;
 use super::inputs::Inputs;
-use super::settings::{METHODS, Method, Name};
-use super::stored::{ENCODER_BLOB, MGTCOM_BLOB, PROPAGATE_BLOB};
+use super::settings::{METHODS, Method, Name, read_csadw};
+use super::stored::{ENCODER_BLOB, MGTCOM_BLOB, PROPAGATE_BLOB, SKIP_GRAM_BLOB};
 use super::text::Sentences;
+use super::upkeep::Upkeep;
+use super::walked::Walked;
 use crate::error::Result;
 use crate::options::Options;
 use crate::procedures::arguments::set;
 use crate::procedures::projection::{Projection, Scope, Wanted};
-
-const SKIP_GRAM_BLOB: &str = "model";
 
 /// A way to compute an embedding.
 pub(in crate::procedures) struct Embedder {
@@ -39,6 +39,24 @@ impl Embedder {
 
     pub fn csadw(options: &mut Options) -> Result<Self> {
         Self::new(Name::Csadw, options)
+    }
+
+    /// The settings alone of what [`Self::csadw`] reads.
+    pub fn csadw_settings(options: &mut Options) -> Result<csadw::Options> {
+        read_csadw(options)
+    }
+
+    /// What gives vectors to the nodes of later commits.
+    pub fn upkeep(&self) -> Upkeep {
+        let (walked, seed) = match &*self.method {
+            Method::Mgtcom(settings, _) => (None, settings.seed),
+            Method::Propagate(settings) => (None, settings.seed),
+            Method::Csadw(it) => (Some(Walked::Csadw(it.clone())), it.training.seed),
+            &Method::Node2vec { p, q, ref training } => {
+                (Some(Walked::Node2vec { p, q, training: training.clone() }), training.seed)
+            }
+        };
+        Upkeep::new(None, self.inputs.clone(), walked, seed)
     }
 
     pub(super) fn new(name: Name, options: &mut Options) -> Result<Self> {

@@ -10,6 +10,7 @@ use super::inputs::Inputs;
 use super::neighbourhood;
 use super::stored::{Origin, StoredModel};
 use super::text::VECTORS_BLOB;
+use super::walked::Walked;
 use crate::error::Result;
 use crate::maintain::{Maintainer, Needs, Update};
 use crate::procedures::projection::Scope;
@@ -20,13 +21,19 @@ pub(in crate::procedures) struct Upkeep {
     /// The result that holds the model, if it is not the maintained one.
     origin: Option<Arc<str>>,
     inputs: Inputs,
+    walked: Option<Walked>,
     seed: u64,
     loaded: Option<(StoredModel, Stale)>,
 }
 
 impl Upkeep {
-    pub(super) fn new(origin: Option<Arc<str>>, inputs: Inputs, seed: u64) -> Self {
-        Self { origin, inputs, seed, loaded: None }
+    pub(super) fn new(
+        origin: Option<Arc<str>>,
+        inputs: Inputs,
+        walked: Option<Walked>,
+        seed: u64,
+    ) -> Self {
+        Self { origin, inputs, walked, seed, loaded: None }
     }
 
     /// The new and changed nodes and the ends of changed edges, with a vector for each.
@@ -35,14 +42,15 @@ impl Upkeep {
             Some(loaded) => loaded,
             None => {
                 let name = self.origin.clone().unwrap_or_else(|| update.name.into());
-                let origin = Origin { name, inputs: self.inputs.clone() };
+                let origin =
+                    Origin { name, inputs: self.inputs.clone(), walked: self.walked.clone() };
                 let model = StoredModel::load(update.now.snapshot, &origin)?;
                 self.loaded.insert((model, Stale::load(update)?))
             }
         };
         let targets = targets(update);
         let part = neighbourhood::sample(update.now, &targets, self.seed, update.context)?;
-        let (projection, all) = model.apply_to(&Scope::during(update), &part)?;
+        let (projection, all) = model.apply_to(&Scope::during(update), &part, &targets)?;
         let mut vectors = Matrix::zeros(targets.len(), all.columns);
         for (row, index) in
             targets.iter().filter_map(|&node| projection.nodes.index(node)).enumerate()

@@ -9,6 +9,7 @@ use ballroom_storage::{Array, ColumnType, Value};
 
 use super::Wanted;
 use crate::error::{ErrorKind, Result};
+use crate::maintain::{Maintainer, Needs, Update};
 use crate::options::Options;
 use crate::procedures::analysis::Fitted;
 use crate::procedures::arguments::{feature_names, is_paper, options_at, seed};
@@ -200,6 +201,15 @@ impl Learner {
         }
     }
 
+    pub fn maintainer(&self) -> Box<dyn Maintainer> {
+        match &self.method {
+            Method::Csadw { vectors: Vectors::Trained(embedder), .. } => {
+                Box::new(embedder.upkeep())
+            }
+            _ => Box::new(Current(Needs { weight: self.weight.clone(), ..Needs::default() })),
+        }
+    }
+
     /// The model that this learner stored as `name`, on the graph as it is now.
     pub fn restore(
         &self,
@@ -228,6 +238,19 @@ impl Learner {
             }
         };
         Ok(Predictor { nodes: projection.nodes, model })
+    }
+}
+
+/// Maintains a model that stores nothing about any node, and so is always current.
+struct Current(Needs);
+
+impl Maintainer for Current {
+    fn needs(&self) -> Needs {
+        self.0.clone()
+    }
+
+    fn update(&mut self, _: &mut Update) -> Result<()> {
+        Ok(())
     }
 }
 

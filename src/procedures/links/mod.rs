@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use ballroom_engines::Graph;
 use ballroom_engines::links::{self, Ranking, Rules, Task};
-use ballroom_storage::{NodeId, Value};
+use ballroom_storage::{NodeId, Snapshot, Value};
 
 pub(super) use self::evaluate::EVALUATE_LINKS;
+pub(super) use self::learner::regression;
 use self::learner::{Learner, Predictor};
 pub(crate) use self::stored::link_score;
 use super::analysis::{Analysis, Fitted, Job};
@@ -19,6 +20,7 @@ use super::projection::Scope;
 use crate::call::Yield;
 use crate::convert::FromValue;
 use crate::error::{Error, ErrorKind, Result};
+use crate::maintain::Maintainer;
 use crate::options::Options;
 
 /// The options of a procedure that trains CSADW, after its own.
@@ -58,6 +60,7 @@ pub(super) static PREDICT_LINKS: Analysis = Analysis {
         "embedding",
         "model",
         "store",
+        "maintain",
     ],
     columns: &[("source", Yield::Node), ("target", Yield::Node), ("score", Yield::Float)],
     summary: &[("auc", Yield::Float)],
@@ -127,6 +130,13 @@ impl Job for Prediction {
                 Err(Error::new(ErrorKind::Internal, "the model is stored already"))
             }
         }
+    }
+
+    fn maintainer(&self, _: &Snapshot) -> Result<Option<Box<dyn Maintainer>>> {
+        Ok(match &self.origin {
+            Origin::Learned(learner) => Some(learner.maintainer()),
+            Origin::Stored(_) => None,
+        })
     }
 }
 

@@ -27,7 +27,7 @@ pub(super) fn width(graph: &Graph) -> usize {
 /// The features of a graph's nodes, which owe nothing to its edges.
 pub(super) struct Attributes {
     pub sparse: SparseMatrix,
-    /// The same along their leading singular vectors.
+    /// The same along their leading singular vectors, about their mean.
     reduced: Matrix,
 }
 
@@ -41,6 +41,7 @@ impl Attributes {
         })?;
         let mut reduced = sparse_product(&sparse, &axes);
         normalize_rows(&mut reduced);
+        remove_common(&mut reduced, |node| f32::from(!sparse.row(node).0.is_empty()));
         Ok(Self { sparse, reduced })
     }
 }
@@ -67,6 +68,7 @@ impl Layers {
             let mut generator = random::stream(seed, &[node as u64]);
             row.fill_with(|| generator.random::<f32>() - 0.5);
         });
+        remove_common(&mut start, |node| (adjacency.degree(node as u32) as f32).sqrt());
         let spread = |start, depths| spread(adjacency, start, depths, monitor);
         Ok(Self {
             structure: spread(start, &STRUCTURE_DEPTHS[..])?,
@@ -96,6 +98,21 @@ impl Layers {
     pub fn mixed(&self) -> usize {
         if self.attributes.is_empty() { 0 } else { 4 }
     }
+}
+
+/// Takes out of each row its `share` of what all have in common. Averaging would leave little else.
+fn remove_common(vectors: &mut Matrix, share: impl Fn(usize) -> f32) {
+    let shares: Vec<f32> = (0..vectors.rows).map(share).collect();
+    let total = shares.iter().map(|&share| f64::from(share * share)).sum::<f64>().max(1.0) as f32;
+    let mut common = vec![0.0; vectors.columns];
+    vectorized!(|simd| {
+        for (row, share) in shares.iter().enumerate() {
+            axpy(simd, &mut common, share / total, vectors.row(row));
+        }
+        for (row, share) in shares.iter().enumerate() {
+            axpy(simd, vectors.row_mut(row), -share, &common);
+        }
+    });
 }
 
 /// The directions after each of these numbers of rounds of averaging.
