@@ -5,6 +5,7 @@
 
 mod communities;
 mod hgt;
+mod queries;
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -17,7 +18,8 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 type Row = fn(&[String]) -> Result;
 
 /// Each row's name, and the function that takes the arguments after it.
-const ROWS: &[(&str, Row)] = &[("communities", communities::run), ("hgt", hgt::run)];
+const ROWS: &[(&str, Row)] =
+    &[("communities", communities::run), ("hgt", hgt::run), ("queries", queries::run)];
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();

@@ -1,4 +1,4 @@
-//! What a running statement knows of its caller: parameters, cancellation and who is watching.
+//! What a running statement knows of its caller: parameters, limits, cancellation and who is watching.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,7 +10,9 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use crate::cache::Cache;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::limits::{Limits, Watch};
+use crate::profile::{Meter, Operator, Profile};
 
 /// Hears from a statement while it runs, on any of its threads.
 pub trait Observer: Send + Sync {
@@ -46,14 +48,17 @@ pub(crate) struct Settings {
     pub observer: Option<Arc<dyn Observer>>,
     /// Where relative paths start; empty for the working directory.
     pub folder: PathBuf,
+    pub limits: Limits,
+    /// Whether queries run as they are written, with the optimiser off.
+    pub is_literal: bool,
     cache: Arc<Cache>,
     link_score: ResultFunction,
 }
 
 impl Settings {
     pub fn new(cache: Arc<Cache>, link_score: ResultFunction) -> Self {
-        let (cancel, observer, folder) = Default::default();
-        Self { cancel, observer, folder, cache, link_score }
+        let (cancel, observer, folder, limits) = Default::default();
+        Self { cancel, observer, folder, limits, is_literal: false, cache, link_score }
     }
 }
 
@@ -63,16 +68,49 @@ pub(crate) struct Context<'a> {
     settings: &'a Settings,
     notices: Mutex<Vec<String>>,
     now: OnceLock<Timestamp>,
+    watch: Watch,
+    profile: OnceLock<Profile>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(settings: &'a Settings, parameters: &'a Map) -> Self {
-        Self { parameters, settings, notices: Mutex::default(), now: OnceLock::new() }
+        let (notices, now, profile) = Default::default();
+        Self { parameters, settings, notices, now, watch: Watch::new(settings.limits), profile }
     }
 
-    /// Fails if the statement should stop. Every long loop calls this.
+    /// Fails if the statement is cancelled or past a limit. Every long loop calls this.
+    #[inline]
     pub fn check_cancelled(&self) -> Result<()> {
-        self.check().map_err(Error::from)
+        self.check().map_err(|error| self.name_limit(error.into()))
+    }
+
+    /// Fails unless the statement may take so much more memory in one go.
+    pub fn check_room(&self, bytes: usize) -> Result<()> {
+        self.watch.look(bytes as u64);
+        self.check_cancelled()
+    }
+
+    /// To an engine a limit looks like a cancellation. This gives the true cause.
+    pub fn name_limit(&self, error: Error) -> Error {
+        match self.watch.breach() {
+            Some(breach) if error.kind() == ErrorKind::Cancelled => breach.clone(),
+            _ => error,
+        }
+    }
+
+    pub fn optimizes(&self) -> bool {
+        !self.settings.is_literal
+    }
+
+    /// Measures operators from now on.
+    pub fn start_profile(&self) -> &Profile {
+        self.profile.get_or_init(Profile::default)
+    }
+
+    /// Starts to time a part of the plan, if the statement is being profiled.
+    #[inline]
+    pub fn meter<T>(&self, part: &T) -> Meter<'_> {
+        Meter::new(self.profile.get(), Operator::of(part))
     }
 
     /// Tells the user something, once however often it is said.
@@ -113,8 +151,9 @@ impl<'a> Context<'a> {
 }
 
 impl Monitor for Context<'_> {
+    #[inline]
     fn is_cancelled(&self) -> bool {
-        self.settings.cancel.0.load(Ordering::Relaxed)
+        self.settings.cancel.0.load(Ordering::Relaxed) || self.watch.is_breached()
     }
 
     fn report(&self, progress: Progress) {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ballroom_storage::{Map, Store};
 
 use crate::error::Result;
+use crate::limits::Limits;
 use crate::maintain::Keeper;
 use crate::procedures;
 use crate::rows::Rows;
@@ -24,7 +25,7 @@ use crate::session::{Session, Shared};
 /// # Ok::<(), ballroom::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Database(Arc<Shared>);
+pub struct Database(Arc<Shared>, Limits);
 
 impl Database {
     /// Opens the database in a folder, and creates it if it is missing.
@@ -44,7 +45,7 @@ impl Database {
 
     fn over(store: Store) -> Self {
         let keeper = Arc::new(Keeper::new(&store, procedures::revive));
-        Self(Arc::new(Shared::new(store, procedures::built_in(&keeper), keeper)))
+        Self(Arc::new(Shared::new(store, procedures::built_in(&keeper), keeper)), Limits::default())
     }
 
     /// Lets `CALL` run a procedure of the application's own, until the database is closed. Do this
@@ -55,19 +56,30 @@ impl Database {
 
     /// Runs one statement. If it returns, all of its writes are durable; if it fails, none is made.
     pub fn query(&self, text: &str, parameters: Map) -> Result<Rows> {
-        Session::managed(self.0.clone()).query(text, &parameters)
+        self.limited(Session::managed(self.0.clone())).query(text, &parameters)
     }
 
     /// Starts a transaction, once any other writer has finished.
     pub fn begin(&self) -> Result<Transaction> {
-        let mut session = Session::managed(self.0.clone());
+        let mut session = self.limited(Session::managed(self.0.clone()));
         session.begin(false)?;
         Ok(Transaction(session))
     }
 
     /// A place to run statements one after another, `BEGIN` and `COMMIT` among them.
     pub fn session(&self) -> Session {
-        Session::new(self.0.clone())
+        self.limited(Session::new(self.0.clone()))
+    }
+
+    /// Sets the time and memory that each statement may take, for this handle and for the clones,
+    /// sessions and transactions that it makes from now on.
+    pub fn set_limits(&mut self, limits: Limits) {
+        self.1 = limits;
+    }
+
+    fn limited(&self, mut session: Session) -> Session {
+        session.set_limits(self.1);
+        session
     }
 }
 

@@ -53,8 +53,10 @@ pub(crate) fn prepare(
     context: &Context,
 ) -> Result<Prepared> {
     let reader = Reader::new(snapshot, context);
-    let bound =
-        Binder::new(snapshot, procedures, &|expr| reader.constant(expr)).statement(query)?;
+    let evaluate = |expr: &_| reader.constant(expr);
+    let mut binder = Binder::new(snapshot, procedures, &evaluate);
+    binder.optimizes = context.optimizes();
+    let bound = binder.statement(query)?;
     Ok(Prepared { bound, tables: snapshot.catalog().node_tables().to_vec(), span: query.span })
 }
 
@@ -88,7 +90,26 @@ impl Prepared {
 
     /// A line for each operator.
     pub fn explain(&self) -> Vec<String> {
+        self.lines().into_iter().map(|line| line.text).collect()
+    }
+
+    fn lines(&self) -> Vec<plan::Line> {
         plan::explain(&self.bound.plan, &self.bound.slots, &self.tables)
+    }
+
+    /// Runs it for its writes, and gives each operator's line, rows and milliseconds.
+    pub fn profile(&self, access: &mut Access, context: &Context) -> Result<(Output, WriteCounts)> {
+        let profile = context.start_profile();
+        let counts = self.run(access, context, &mut |_| Ok(()))?;
+        let (mut texts, mut rows, mut times) = (Vec::new(), Vec::new(), Vec::new());
+        for line in self.lines() {
+            let cost = line.operator.map(|operator| profile.cost(operator));
+            texts.push(line.text.into());
+            rows.push(cost.map(|cost| cost.rows as i64).into());
+            times.push(cost.map(|cost| cost.time.as_micros() as f64 / 1000.0).into());
+        }
+        let len = texts.len();
+        Ok((Output { len, columns: [texts, rows, times].map(Column::from_values).into() }, counts))
     }
 
     /// Hands the result to `sink`. The caller commits the writes, or after an error undoes them.

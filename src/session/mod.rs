@@ -16,6 +16,7 @@ use crate::cache::Cache;
 use crate::call::Procedure;
 use crate::context::{CancelHandle, Context, Observer, Settings};
 use crate::error::{Error, ErrorKind, Locate, Result};
+use crate::limits::Limits;
 use crate::maintain::Keeper;
 use crate::rows::Rows;
 
@@ -95,6 +96,17 @@ impl Session {
         self.settings.folder = folder.into();
     }
 
+    /// Sets the time and memory that each statement may take.
+    pub fn set_limits(&mut self, limits: Limits) {
+        self.settings.limits = limits;
+    }
+
+    /// With `false`, patterns are matched as written: in order, with no index and no shortcut. The
+    /// rows are the same and come far more slowly, which serves to check the optimiser.
+    pub fn set_optimizer(&mut self, is_on: bool) {
+        self.settings.is_literal = !is_on;
+    }
+
     /// A handle that cancels this session's running statement.
     pub fn cancel_handle(&self) -> CancelHandle {
         self.settings.cancel.clone()
@@ -118,7 +130,7 @@ impl Session {
         self.settings.cancel.reset();
         let parameters = Map::new();
         let context = Context::new(&self.settings, &parameters);
-        self.shared.keeper.commit(*transaction, &context)?;
+        self.shared.keeper.commit(*transaction, &context).map_err(|e| context.name_limit(e))?;
         Ok(Rows::default().with_notices(context.into_notices()))
     }
 
@@ -150,7 +162,7 @@ impl Session {
         let context = Context::new(&self.settings, parameters);
         let run = |access: &mut Access| statement::run(text, parsed, shared, access, &context);
         let rows = match &mut self.open {
-            Some(Open::Reading(snapshot)) => run(&mut Access::reading(snapshot.clone()))?,
+            Some(Open::Reading(snapshot)) => run(&mut Access::reading(snapshot.clone())),
             Some(Open::Writing(transaction)) => {
                 let (savepoint, before) = (transaction.savepoint(), transaction.snapshot());
                 let rows = run(&mut Access::within(transaction));
@@ -158,17 +170,17 @@ impl Session {
                     transaction.validate()?;
                     shared.keeper.check(&before, transaction.current(), &context).map(|()| rows)
                 });
-                rows.inspect_err(|_| transaction.rollback_to(savepoint))?
+                rows.inspect_err(|_| transaction.rollback_to(savepoint))
             }
             None => {
                 let mut access = Access::on_demand(&shared.store, latest(&shared.store)?);
-                let rows = run(&mut access)?;
-                access
-                    .into_transaction()
-                    .map_or(Ok(()), |it| shared.keeper.commit(it, &context))?;
-                rows
+                run(&mut access).and_then(|rows| match access.into_transaction() {
+                    Some(transaction) => shared.keeper.commit(transaction, &context).map(|()| rows),
+                    None => Ok(rows),
+                })
             }
         };
+        let rows = rows.map_err(|error| context.name_limit(error))?;
         Ok(rows.with_notices(context.into_notices()))
     }
 }

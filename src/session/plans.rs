@@ -15,14 +15,42 @@ use crate::query::{self, Prepared};
 const MOST_STATEMENTS: usize = 1024;
 /// Longer texts hold their data as literals, and seldom come again.
 const LONGEST_TEXT: usize = 8 * 1024;
+/// A plan is made again once a table has grown or shrunk by this factor.
+const GREAT_CHANGE: u64 = 2;
 
 #[derive(Default)]
 pub(super) struct PlanCache(RwLock<HashMap<Box<str>, Arc<Parsed>>>);
 
-/// A statement, and its latest plan with the version of the catalog that it was made for.
+/// A statement, and its latest plan.
 pub(super) struct Parsed {
     pub statement: Statement,
-    plan: RwLock<Option<(u64, Arc<Prepared>)>>,
+    plan: RwLock<Option<(Basis, Arc<Prepared>)>>,
+}
+
+/// What a plan was made for.
+struct Basis {
+    catalog_version: u64,
+    sizes: Vec<u64>,
+}
+
+/// The size of each table and edge set. Small ones all count as about the same.
+fn sizes(snapshot: &Snapshot) -> impl Iterator<Item = u64> {
+    let catalog = snapshot.catalog();
+    let nodes = catalog.node_tables().iter().map(|t| snapshot.nodes(t.id).map(|n| n.count()));
+    let edges = catalog.edge_sets().map(|(_, set)| snapshot.edges(set.id).map(|e| e.count()));
+    nodes.chain(edges).map(|count| 100 + u64::from(count.unwrap_or(0)))
+}
+
+impl Basis {
+    fn of(snapshot: &Snapshot) -> Self {
+        Self { catalog_version: snapshot.catalog_version(), sizes: sizes(snapshot).collect() }
+    }
+
+    fn holds_in(&self, snapshot: &Snapshot) -> bool {
+        let is_close = |(now, then): (u64, &u64)| now.max(*then) < GREAT_CHANGE * now.min(*then);
+        self.catalog_version == snapshot.catalog_version()
+            && sizes(snapshot).zip(&self.sizes).all(is_close)
+    }
 }
 
 impl PlanCache {
@@ -53,15 +81,15 @@ impl Parsed {
         procedures: &Procedures,
         context: &Context,
     ) -> Result<Arc<Prepared>> {
-        let version = snapshot.catalog_version();
-        if let Some((planned_for, plan)) = &*self.plan.read()
-            && *planned_for == version
+        if let Some((basis, plan)) = &*self.plan.read()
+            && basis.holds_in(snapshot)
+            && context.optimizes()
         {
             return Ok(plan.clone());
         }
         let plan = Arc::new(query::prepare(query, snapshot, procedures, context)?);
-        if plan.is_cacheable() {
-            *self.plan.write() = Some((version, plan.clone()));
+        if plan.is_cacheable() && context.optimizes() {
+            *self.plan.write() = Some((Basis::of(snapshot), plan.clone()));
         }
         Ok(plan)
     }

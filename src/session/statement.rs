@@ -25,7 +25,9 @@ pub(super) fn run(
 ) -> Result<Rows> {
     let statement = &parsed.statement;
     match &statement.kind {
-        StatementKind::Query(query) => return run_query(query, parsed, shared, access, context),
+        StatementKind::Query(query) | StatementKind::Profile(query) => {
+            return run_query(query, parsed, shared, access, context);
+        }
         StatementKind::Explain(query) => {
             let plan = parsed.plan(query, access.current(), &shared.procedures, context)?;
             return Ok(Rows::of_column("plan", plan.explain().into_iter().map(Value::from)));
@@ -83,6 +85,11 @@ fn run_query(
     // The writer before us may have changed the catalog while we waited for it.
     if plan.updates() && access.writer()?.current().catalog_version() != version {
         plan = parsed.plan(query, access.current(), &shared.procedures, context)?;
+    }
+    if let StatementKind::Profile(_) = parsed.statement.kind {
+        let (table, counts) = plan.profile(access, context)?;
+        let columns = ["operator", "rows", "milliseconds"].map(Arc::from);
+        return Ok(Rows::of_batches(columns.into(), vec![table], None, counts));
     }
     let mut batches = Vec::new();
     let counts = plan.run(access, context, &mut |batch| {

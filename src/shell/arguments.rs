@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ballroom::Value;
 use clap::{Parser, ValueEnum};
@@ -42,6 +43,14 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
 
+    /// The memory that one statement may take, such as 512MB or 4GB [default: half of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub memory_limit: Option<u64>,
+
+    /// How long one statement may run, such as 30s, 500ms or 2m [default: for ever]
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub timeout: Option<Duration>,
+
     /// Say how long each statement took
     #[arg(long)]
     pub timing: bool,
@@ -57,6 +66,27 @@ pub enum Format {
     Json,
     /// An object on each line
     Jsonl,
+}
+
+/// A number above zero times the worth of the unit that follows it.
+fn quantity(text: &str, units: &[(&str, f64)]) -> Option<f64> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let (_, worth) = units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit))?;
+    number.trim().parse::<f64>().ok().filter(|number| *number > 0.0).map(|number| number * worth)
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    let [mega, giga, tera] = [20, 30, 40].map(|bits| (1u64 << bits) as f64);
+    let units = [("M", mega), ("G", giga), ("T", tera)];
+    let text = text.trim_end_matches(['B', 'b']).trim_end_matches('i');
+    let bytes = quantity(text, &units).filter(|bytes| *bytes >= mega);
+    bytes.map(|bytes| bytes as u64).ok_or("write a size of at least 1MB, such as 512MB or 4GB")
+}
+
+fn time(text: &str) -> Result<Duration, &'static str> {
+    let units = [("ms", 0.001), ("", 1.0), ("s", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3600.0)];
+    let time = quantity(text, &units).and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.ok_or("write a time above zero, such as 30s, 500ms, 2m or 1h")
 }
 
 fn parameter(text: &str) -> Result<(Arc<str>, Value), String> {

@@ -5,7 +5,7 @@ use std::io::{self, BufRead};
 use std::sync::Arc;
 use std::time::Instant;
 
-use ballroom::{Map, Piece, Session, Splitter};
+use ballroom::{Limits, Map, Piece, Session, Splitter};
 
 use super::arguments::{Arguments, Format};
 use super::output::{self, Failure};
@@ -32,6 +32,7 @@ impl Runner {
     pub fn new(mut session: Session, arguments: &Arguments) -> Self {
         let reporter = Arc::new(Reporter::new());
         session.set_observer(reporter.clone());
+        session.set_limits(Limits { memory: arguments.memory_limit, timeout: arguments.timeout });
         let parameters = arguments.parameters.iter().cloned().collect();
         Self { session, reporter, parameters, format: arguments.format, timing: arguments.timing }
     }

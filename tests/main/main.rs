@@ -3,7 +3,9 @@
 mod docs;
 mod embedding;
 mod files;
+mod limits;
 mod maintenance;
+mod optimizer;
 mod patterns;
 mod real_data;
 mod robustness;

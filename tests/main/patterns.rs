@@ -234,12 +234,13 @@ fn patterns_match_as_brute_force_does() {
                 (edge.kind, edge.time) = (1, None);
             }
         }
-        let db = graph.store();
-        for _ in 0..100 {
+        let mut db = graph.store().session();
+        for round in 0..100 {
+            db.set_optimizer(round % 5 != 0);
             let pattern = Pattern::random(random);
             let (text, expected) = (pattern.text(), pattern.matches(&graph));
             let ids: Vec<_> = (0..pattern.labels.len()).map(|n| format!("n{n}.id")).collect();
-            let rows = match db.query(&format!("{text} RETURN {}", ids.join(", ")), Map::new()) {
+            let rows = match db.query(&format!("{text} RETURN {}", ids.join(", ")), &Map::new()) {
                 Err(error) if error.message().contains("has a validity time") => continue,
                 rows => rows.unwrap_or_else(|error| panic!("{text}: {error}")),
             };
@@ -248,7 +249,7 @@ fn patterns_match_as_brute_force_does() {
             found.sort();
             assert_eq!(found, expected, "seed {seed}: {text}");
             // Counting reads no column, and so takes other paths.
-            let count = db.query(&format!("{text} RETURN count(*)"), Map::new()).unwrap().next();
+            let count = db.query(&format!("{text} RETURN count(*)"), &Map::new()).unwrap().next();
             assert_eq!(
                 count.unwrap().get::<i64>(0).unwrap(),
                 expected.len() as i64,

@@ -84,7 +84,7 @@ impl Binder<'_> {
     }
 
     pub(super) fn join(&mut self, pattern: Pattern) -> Result<Vec<StepKind>> {
-        plan::join(pattern, self.snapshot, &mut self.slots)
+        plan::join(pattern, self.snapshot, &mut self.slots, self.optimizes)
     }
 
     /// The types of the validity times that the pattern could meet.

@@ -64,6 +64,8 @@ pub struct Binder<'a> {
     is_definition: bool,
     names: Names,
     facts: Facts,
+    /// Whether patterns are matched in the best way found, or else as they are written.
+    pub optimizes: bool,
 }
 
 /// The part of the graph that patterns see.
@@ -91,6 +93,7 @@ impl<'a> Binder<'a> {
             is_definition: false,
             names: Names::default(),
             facts: Facts::default(),
+            optimizes: true,
         }
     }
 

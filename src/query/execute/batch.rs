@@ -1,5 +1,7 @@
 //! Rows that travel together, as a column for each slot that is still needed.
 
+use ballroom_storage::{Data, Value};
+
 use super::BATCH_ROWS;
 use super::column::Column;
 use crate::query::plan::{Slot, Slots};
@@ -13,18 +15,22 @@ pub struct Batch {
 }
 
 impl Batch {
+    #[inline]
     pub fn new(len: usize) -> Self {
         Self { len, columns: Vec::new() }
     }
 
+    #[inline]
     pub fn column(&self, slot: Slot) -> &Column {
         self.find(slot).expect("a plan keeps each slot until its last use")
     }
 
+    #[inline]
     fn find(&self, slot: Slot) -> Option<&Column> {
         self.position(slot).ok().map(|position| &self.columns[position].1)
     }
 
+    #[inline]
     fn position(&self, slot: Slot) -> Result<usize, usize> {
         self.columns.binary_search_by_key(&slot, |(known, _)| *known)
     }
@@ -39,6 +45,16 @@ impl Batch {
     pub fn with(mut self, slot: Slot, column: Column) -> Self {
         self.set(slot, column);
         self
+    }
+
+    /// About how much a copy of its rows takes, without what their values point to.
+    pub fn bytes(&self) -> usize {
+        let width = |(_, column): &(Slot, Column)| match column {
+            Column::Elements(..) => size_of::<u32>(),
+            Column::Array(array) if !matches!(array.data, Data::Values(_)) => size_of::<i64>(),
+            _ => size_of::<Value>(),
+        };
+        self.len * self.columns.iter().map(width).sum::<usize>()
     }
 
     pub fn keeping(mut self, keep: &Slots) -> Self {

@@ -15,6 +15,7 @@ pub enum Owner {
 
 impl Owner {
     /// The owner and row of a node or an edge.
+    #[inline]
     pub fn of(value: &Value) -> Option<(Self, u32)> {
         match value {
             Value::Node(node) => Some((Self::Table(node.table), node.row)),
@@ -23,6 +24,7 @@ impl Owner {
         }
     }
 
+    #[inline]
     pub fn value(self, row: u32) -> Value {
         match self {
             Self::Table(table) => Value::Node(NodeId { table, row }),
@@ -72,6 +74,13 @@ impl Column {
         match rows[..] {
             [row] => Self::Constant(owner.value(row)),
             _ => Self::Elements(owner, Arc::new(rows)),
+        }
+    }
+
+    pub fn integers(integers: Vec<i64>) -> Self {
+        match integers[..] {
+            [integer] => Self::Constant(integer.into()),
+            _ => Data::Int(integers).into(),
         }
     }
 
@@ -187,6 +196,7 @@ impl Elements {
         }
     }
 
+    #[inline]
     pub fn push(&mut self, owner: Owner, row: u32) {
         self.rows.push(row);
         self.assign(owner);
@@ -201,7 +211,7 @@ impl Elements {
     pub fn finish(&mut self) -> Column {
         let Self { rows, runs } = std::mem::take(self);
         if rows.len() >= super::BATCH_ROWS {
-            self.rows.reserve(rows.capacity().min(2 * super::BATCH_ROWS));
+            self.rows.reserve(rows.capacity().min(3 * super::BATCH_ROWS));
         }
         if let [(owner, _)] = runs[..] {
             return Column::elements(owner, rows);

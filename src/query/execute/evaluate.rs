@@ -123,20 +123,20 @@ impl Reader<'_> {
                 },
                 _ => functions::index(&values[0], &values[1]),
             }),
-            Op::Slice => map_rows(args, len, |v| functions::slice(&v[0], &v[1], &v[2])),
+            Op::Slice => map_rows(args, len, self.paced(|v| functions::slice(&v[0], &v[1], &v[2]))),
             Op::HasLabels(labels) => self.has_labels(&args[0], labels, len),
             Op::Unary(op @ (UnaryOp::IsNull | UnaryOp::IsNotNull)) => {
                 Ok(kernels::is_null(&args[0], *op == UnaryOp::IsNull, len))
             }
             Op::Unary(op) => map_rows(args, len, |values| functions::unary(*op, &values[0])),
-            Op::Binary(op) => binary(*op, args, len),
+            Op::Binary(op) => match kernels::binary(*op, &args[0], &args[1], len)? {
+                Some(column) => Ok(column),
+                None => map_rows(args, len, self.paced(|v| functions::binary(*op, &v[0], &v[1]))),
+            },
             Op::Comparable(column) => comparable::column(column, &args[0], len),
             Op::AllComparable(column) => map_rows(args, len, |v| comparable::list(column, &v[0])),
             Op::Function(function) => {
-                let call = |values: &[Value]| {
-                    self.context.check_cancelled()?;
-                    function.call(values, &|| self.context.now())
-                };
+                let call = self.paced(|values| function.call(values, &|| self.context.now()));
                 if expr.is_volatile() {
                     map_each_row(args, len, call)
                 } else {
@@ -150,6 +150,22 @@ impl Reader<'_> {
             Op::EndsVisible => self.visible(args, len, Self::sees_ends),
             Op::InSubgraph(subgraph) => self.in_subgraph(&subgraph.0, &args[0], len),
             _ => Err(Error::new(ErrorKind::Internal, "this expression was not planned")),
+        }
+    }
+
+    /// Checks the statement's limits after each row with a large value, since one batch of those
+    /// may take any time and memory.
+    fn paced(&self, f: impl Fn(&[Value]) -> Result<Value>) -> impl Fn(&[Value]) -> Result<Value> {
+        let is_large = |value: &Value| match value {
+            Value::String(text) => text.len() > 256,
+            other => matches!(other, Value::List(_) | Value::Vector(_) | Value::Map(_)),
+        };
+        move |values| {
+            let result = f(values)?;
+            if values.iter().chain([&result]).any(is_large) {
+                self.context.check_cancelled()?;
+            }
+            Ok(result)
         }
     }
 
@@ -232,13 +248,6 @@ impl Reader<'_> {
             }
         });
         Ok(Column::from_values(results.collect::<Result<_>>()?))
-    }
-}
-
-fn binary(op: BinaryOp, args: &[Column], len: usize) -> Result<Column> {
-    match kernels::binary(op, &args[0], &args[1], len)? {
-        Some(column) => Ok(column),
-        None => map_rows(args, len, |values| functions::binary(op, &values[0], &values[1])),
     }
 }
 

@@ -1,113 +1,57 @@
 //! Goes from nodes to their edges and neighbours, and from edges to their ends.
 
+use std::ops::Range;
+
 use ballroom_grammar::ast;
-use ballroom_storage::{Direction, Edges, NodeId, NodeTableId, Snapshot, Value};
+use ballroom_storage::{Edges, NodeId, Value};
 use smallvec::SmallVec;
 
 use super::column::mismatch;
+use super::route::{Lanes, Lists, Route};
 use super::steps::Found;
 use super::{Batch, Column, Flow, Owner, Push, Reader};
 use crate::error::Result;
-use crate::query::plan::{End, Ends, Expand, Hop, Slots};
-
-/// One way to leave the nodes of a table: one edge set, in one direction.
-pub struct Route<'a> {
-    pub edges: &'a Edges,
-    direction: Direction,
-    pub from: NodeTableId,
-    pub to: NodeTableId,
-    /// A hop with no direction meets a loop both ways, and must match it once.
-    skips_loops: bool,
-}
-
-impl<'a> Route<'a> {
-    /// Every route of a hop that leads to this table, or to any.
-    pub fn all(
-        snapshot: &'a Snapshot,
-        hop: &Hop,
-        to: Option<NodeTableId>,
-    ) -> Result<SmallVec<[Self; 2]>> {
-        let mut routes = SmallVec::new();
-        for (_, set) in snapshot.catalog().edge_sets().filter(|(table, _)| hop.accepts(&table.name))
-        {
-            let edges = snapshot.edges(set.id)?;
-            if hop.direction != ast::Direction::Left {
-                let (direction, skips_loops) = (Direction::Out, false);
-                routes.push(Self { edges, direction, from: set.from, to: set.to, skips_loops });
-            }
-            if hop.direction != ast::Direction::Right {
-                let skips_loops = hop.direction == ast::Direction::Either && set.from == set.to;
-                routes.push(Self {
-                    edges,
-                    direction: Direction::In,
-                    from: set.to,
-                    to: set.from,
-                    skips_loops,
-                });
-            }
-        }
-        routes.retain(|route: &mut Self| to.is_none_or(|to| to == route.to));
-        Ok(routes)
-    }
-
-    /// Appends a node's neighbours in ascending order, and the edges to them, and counts them.
-    pub fn follow(
-        &self,
-        node: u32,
-        nodes: &mut Vec<u32>,
-        mut edges: Option<&mut Vec<u32>>,
-    ) -> Result<usize> {
-        let before = nodes.len();
-        match &mut edges {
-            Some(edges) => self.edges.incident(node, self.direction, nodes, edges)?,
-            None => self.edges.neighbours(node, self.direction, nodes)?,
-        }
-        if self.skips_loops {
-            let loops = run_of(&nodes[before..], node);
-            if !loops.is_empty() {
-                nodes.drain(before + loops.start..before + loops.end);
-                if let Some(edges) = edges {
-                    edges.drain(before + loops.start..before + loops.end);
-                }
-            }
-        }
-        Ok(nodes.len() - before)
-    }
-}
+use crate::query::plan::{End, Ends, Expand, Slots};
 
 /// Where a value lies in a sorted list.
 #[inline]
-fn run_of(sorted: &[u32], value: u32) -> std::ops::Range<usize> {
+fn run_of(sorted: &[u32], value: u32) -> Range<usize> {
     let start = sorted.partition_point(|other| *other < value);
     start..start + sorted[start..].iter().take_while(|other| **other == value).count()
 }
 
 impl Reader<'_> {
     pub(super) fn expand(&self, expand: &Expand, mut found: Found) -> Flow {
+        if let Some(meeting) = &expand.meeting {
+            return self.intersect(expand, meeting, found);
+        }
         let routes = Route::all(self.snapshot, &expand.hop, expand.to.table)?;
         if expand.is_closing {
             return close(expand, &routes, found);
         }
-        let [wants_nodes, wants_edges] = found.name([Some(expand.to.slot), Some(expand.hop.edge)]);
-        let from = found.input.column(expand.from);
-        for row in 0..found.input.len {
-            let Some(node) = from.node(row)? else { continue };
-            for route in routes.iter().filter(|route| route.from == node.table) {
-                let [nodes, edges] = &mut found.columns;
-                let count = if wants_nodes || wants_edges || route.skips_loops {
-                    route.follow(
-                        node.row,
-                        &mut nodes.rows,
-                        wants_edges.then_some(&mut edges.rows),
-                    )?
-                } else {
-                    route.edges.degree(node.row, route.direction)? as usize
-                };
-                nodes.assign(Owner::Table(route.to));
-                if wants_edges {
-                    edges.assign(Owner::Set(route.edges.set().id));
+        let [_, wants_edges] = found.name([expand.to.slot, expand.hop.edge]);
+        let mut lanes = Lanes::new(&routes, found.input.column(expand.from), found.input.len)?;
+        let append = |found: &mut Found, route: &Route, lists: &Lists, part: Range<usize>| {
+            let [nodes, edges, _] = &mut found.columns;
+            nodes.rows.extend_from_slice(&lists.nodes[part.clone()]);
+            nodes.assign(Owner::Table(route.to));
+            if wants_edges {
+                edges.rows.extend_from_slice(&lists.edges[part]);
+                edges.assign(route.set());
+            }
+        };
+        while let Some(rows) = lanes.advance(wants_edges)? {
+            if let [lane] = &lanes.lanes[..] {
+                append(&mut found, lane.route, &lane.lists, 0..lane.lists.nodes.len());
+                found.add_each(rows.start, &lane.lists.lengths)?;
+                continue;
+            }
+            for row in rows {
+                for lane in &mut lanes.lanes {
+                    let list = lane.next_list();
+                    append(&mut found, lane.route, &lane.lists, list.clone());
+                    found.add(row, list.len())?;
                 }
-                found.add(row, count)?;
             }
         }
         found.flush()
@@ -121,7 +65,7 @@ impl Reader<'_> {
             }
         }
         let mut found = Found::new(&batch, keep, push);
-        found.name([Some(ends.left.slot), Some(ends.right.slot)]);
+        found.name([ends.left.slot, ends.right.slot]);
         let (mut sources, mut targets) = (Vec::new(), Vec::new());
         let mut start = 0;
         for (owner, rows) in runs(batch.column(ends.hop.edge), batch.len)? {
@@ -136,7 +80,7 @@ impl Reader<'_> {
                 let pair = [(set.from, source), (set.to, target)];
                 let count = orientations.len().min(if pair[0] == pair[1] { 1 } else { 2 });
                 for is_reversed in &orientations[..count] {
-                    for (side, column) in found.columns.iter_mut().enumerate() {
+                    for (side, column) in found.columns[..2].iter_mut().enumerate() {
                         let (table, row) = pair[side ^ usize::from(*is_reversed)];
                         column.push(Owner::Table(table), row);
                     }
@@ -151,28 +95,26 @@ impl Reader<'_> {
 /// Finds the edges between two known nodes. Rows in a run often share the first, so its
 /// neighbours are decoded once and then searched.
 fn close(expand: &Expand, routes: &[Route], mut found: Found) -> Flow {
-    let [wants_edges, _] = found.name([Some(expand.hop.edge), None]);
+    let [wants_edges] = found.name([expand.hop.edge]);
     let (from, to) = (found.input.column(expand.from), found.input.column(expand.to.slot));
-    let mut decoded: Vec<(Option<NodeId>, Vec<u32>, Vec<u32>)> =
-        vec![Default::default(); routes.len()];
+    let mut decoded: Vec<(Option<NodeId>, Lists)> =
+        routes.iter().map(|_| Default::default()).collect();
     for row in 0..found.input.len {
         let (Some(from), Some(to)) = (from.node(row)?, to.node(row)?) else { continue };
-        for (route, (node, neighbours, edges)) in routes.iter().zip(&mut decoded) {
+        for (route, (node, lists)) in routes.iter().zip(&mut decoded) {
             if (route.from, route.to) != (from.table, to.table) {
                 continue;
             }
             if node.replace(from) != Some(from) {
-                neighbours.clear();
-                edges.clear();
-                route.follow(from.row, neighbours, wants_edges.then_some(edges))?;
+                route.follow(&[from.row], wants_edges, lists)?;
             }
-            let matches = run_of(neighbours, to.row);
+            let matches = run_of(&lists.nodes, to.row);
             if matches.is_empty() {
                 continue;
             }
             if wants_edges {
-                found.columns[0].rows.extend_from_slice(&edges[matches.clone()]);
-                found.columns[0].assign(Owner::Set(route.edges.set().id));
+                found.columns[0].rows.extend_from_slice(&lists.edges[matches.clone()]);
+                found.columns[0].assign(route.set());
             }
             found.add(row, matches.len())?;
         }
@@ -228,7 +170,12 @@ fn gather_ends(
     targets: &mut Vec<u32>,
 ) -> Result<()> {
     let range = rows[0]..rows[0].saturating_add(rows.len() as u32);
-    if edges.count() == edges.bound() && rows.iter().copied().eq(range.clone()) {
+    if edges.count() == edges.bound()
+        && rows
+            .iter()
+            .zip(range.clone())
+            .fold(range.len() == rows.len(), |all, (a, b)| all & (*a == b))
+    {
         return Ok(edges.scan_ends(range, sources, targets)?);
     }
     Ok(edges.gather_ends(rows, sources, targets)?)
@@ -237,7 +184,7 @@ fn gather_ends(
 type Run = (Option<ballroom_storage::EdgeSetId>, Vec<u32>);
 
 /// A column of edges as runs of one set each. A run of nulls has no set.
-fn runs(column: &Column, len: usize) -> Result<Vec<Run>> {
+pub fn runs(column: &Column, len: usize) -> Result<Vec<Run>> {
     if let Column::Elements(Owner::Set(set), rows) = column {
         return Ok(vec![(Some(*set), rows.to_vec())]);
     }

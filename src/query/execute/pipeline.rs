@@ -18,11 +18,14 @@ use crate::query::plan::{Expr, Pipeline, Sink, Step, StepKind, row_count};
 /// The tasks in each wave, and the batches in each of them. The last entry repeats.
 const WAVES: [(usize, usize); 4] = [(4, 1), (16, 2), (32, 4), (32, 8)];
 
+/// Merging a group costs about as much as adding this many rows to one.
+const ROWS_PER_GROUP: usize = 64;
+
 /// With this many groups a task's rows seldom share one, and grouping them twice is wasted.
 const TOO_MANY_GROUPS: usize = 8 * BATCH_ROWS;
 
 /// A task that makes more rows than this groups them all the same, to bound its memory.
-const MAX_UNGROUPED_ROWS: usize = 32 * BATCH_ROWS;
+const MAX_UNGROUPED_ROWS: usize = 64 * BATCH_ROWS;
 
 /// What a sink has made of the rows so far.
 enum State<'p> {
@@ -33,6 +36,7 @@ enum State<'p> {
 }
 
 struct Partial<'p> {
+    sink: &'p Sink,
     state: State<'p>,
     /// How many rows of the result matter.
     wanted: usize,
@@ -45,10 +49,11 @@ impl<'p> Partial<'p> {
             Sink::Group { keys, aggregates } => State::Groups(Groups::new(keys, aggregates)),
             Sink::Sort(keys) => State::Sorted(Sorter::new(keys, wanted)),
         };
-        Self { state, wanted }
+        Self { sink, state, wanted }
     }
 
     fn add(&mut self, reader: &Reader, batch: Batch) -> Flow {
+        let _meter = reader.context.meter(self.sink);
         match &mut self.state {
             State::Rows(batches, len) => {
                 *len += batch.len;
@@ -62,7 +67,11 @@ impl<'p> Partial<'p> {
 
     fn merge(&mut self, reader: &Reader, later: Self) -> Flow {
         match (&mut self.state, later.state) {
-            (State::Groups(groups), State::Groups(later)) => groups.merge(later)?,
+            (State::Groups(groups), State::Groups(later)) => {
+                reader.context.check_cancelled()?;
+                let _meter = reader.context.meter(self.sink);
+                groups.merge(later)?;
+            }
             (_, State::Rows(batches, _) | State::Sorted(Sorter { batches, .. })) => {
                 batches.into_iter().try_for_each(|batch| self.add(reader, batch))?;
             }
@@ -88,12 +97,19 @@ impl<'p> Partial<'p> {
         }
     }
 
-    fn finish(mut self, emit: Emit) -> Result<()> {
+    fn finish(mut self, reader: &Reader, emit: Emit) -> Result<()> {
+        let mut meter = reader.context.meter(self.sink);
+        let emit: Emit = &mut |batch| meter.hand_on(batch.len, || emit(batch));
         match self.state {
             State::Rows(..) => self.drain(emit),
             State::Groups(groups) => groups.finish(emit),
-            State::Sorted(sorter) => sorter.finish(emit),
+            State::Sorted(sorter) => sorter.finish(reader.context, emit),
         }
+    }
+
+    /// The entries of its hash table, if it has one.
+    fn size(&self) -> usize {
+        if let State::Groups(groups) = &self.state { groups.size() } else { 0 }
     }
 }
 
@@ -104,6 +120,8 @@ struct Scheduler<'s> {
     total: Partial<'s>,
     emit: Emit<'s>,
     rows_done_alone: usize,
+    /// The rows that those gave the sink.
+    rows_made_alone: usize,
     waves_done: usize,
     wave: Vec<Batch>,
 }
@@ -113,17 +131,25 @@ impl Scheduler<'_> {
         if self.rows_done_alone < BATCH_ROWS {
             self.rows_done_alone += batch.len;
             return self.reader.push(self.steps, batch, &mut |batch| {
+                self.rows_made_alone += batch.len;
                 self.total.add(self.reader, batch)?;
                 Ok(self.total.drain(self.emit)?)
             });
         }
         self.wave.push(batch);
         let (tasks, batches) = self.shape();
-        if self.wave.len() == tasks * batches { self.run_wave() } else { Ok(()) }
+        if self.wave.len() >= tasks * batches { self.run_wave() } else { Ok(()) }
     }
 
+    /// The tasks of the next wave, and the batches in each.
     fn shape(&self) -> (usize, usize) {
-        WAVES[self.waves_done.min(WAVES.len() - 1)]
+        let (tasks, batches) = WAVES[self.waves_done.min(WAVES.len() - 1)];
+        let rows_per_batch = self.rows_made_alone.max(1);
+        let batches = match self.total.size() {
+            TOO_MANY_GROUPS.. => (MAX_UNGROUPED_ROWS / 2 / rows_per_batch).clamp(1, batches),
+            groups => (ROWS_PER_GROUP * groups / rows_per_batch).clamp(batches, ROWS_PER_GROUP / 2),
+        };
+        (tasks, batches)
     }
 
     fn run_wave(&mut self) -> Flow {
@@ -131,9 +157,13 @@ impl Scheduler<'_> {
             return Ok(());
         }
         let Self { reader, steps, sink, total: Partial { wanted, .. }, .. } = *self;
-        let task_size = self.wave.len().div_ceil(self.shape().0);
+        let task_size = match self.shape() {
+            // A last, short wave is cut finer, though not so far that merging outweighs it.
+            (_, batches) if batches > WAVES[3].1 => batches.min(self.wave.len().div_ceil(4)),
+            (tasks, _) => self.wave.len().div_ceil(tasks),
+        };
         self.waves_done += 1;
-        let defers = matches!(&self.total.state, State::Groups(g) if g.len() >= TOO_MANY_GROUPS);
+        let defers = self.total.size() >= TOO_MANY_GROUPS;
         let tasks = self.wave.par_drain(..).chunks(task_size).with_max_len(1).map(|batches| {
             let mut partial = match defers {
                 true => Partial::new(&Sink::Collect, usize::MAX),
@@ -194,12 +224,29 @@ impl Reader<'_> {
             self.context.check_cancelled()?;
             let rows = skip.saturating_sub(seen)..batch.len.min(wanted.saturating_sub(seen));
             seen += batch.len;
-            match rows.len() {
-                0 => Ok(()),
-                len if len == batch.len => emit(batch),
-                _ => emit(batch.take(&rows.map(|row| row as u32).collect::<Vec<_>>())),
-            }
+            let batch = match rows.len() {
+                0 => return Ok(()),
+                len if len == batch.len => batch,
+                _ => batch.take(&rows.map(|row| row as u32).collect::<Vec<_>>()),
+            };
+            self.context.meter(page).hand_on(batch.len, || emit(batch))
         };
+
+        let optimizes = self.context.optimizes();
+        let mut total = Partial::new(sink, if optimizes { wanted } else { usize::MAX });
+        if let (Sink::Group { keys, aggregates }, [row @ Batch { len: 1, .. }]) = (sink, &input[..])
+            && optimizes
+            && keys.is_empty()
+            && aggregates.iter().all(|aggregate| aggregate.args.is_empty())
+            && let Some(count) = self.count_at_once(steps, row)?
+        {
+            if count > 0 {
+                let rows = Batch::new(count as usize);
+                let add = || settle(total.add(self, rows));
+                self.context.meter(&steps[0]).hand_on(count as usize, add)?;
+            }
+            return total.finish(self, emit);
+        }
 
         let source = steps.iter().position(is_source).filter(|_| input.len() == 1);
         let (head, steps) = steps.split_at(source.map_or(0, |position| position + 1));
@@ -207,14 +254,15 @@ impl Reader<'_> {
             reader: self,
             steps,
             sink,
-            total: Partial::new(sink, wanted),
+            total,
             emit,
             rows_done_alone: 0,
+            rows_made_alone: 0,
             waves_done: 0,
             wave: Vec::new(),
         };
         let feed = |batch| self.push(head, batch, &mut |batch| scheduler.offer(batch));
         settle(input.into_iter().try_for_each(feed).and_then(|()| scheduler.run_wave()))?;
-        scheduler.total.finish(scheduler.emit)
+        scheduler.total.finish(self, scheduler.emit)
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use ballroom_grammar::ast::BinaryOp;
-use ballroom_storage::{ColumnInfo, Nodes, Records, Validity, Value, Window};
+use ballroom_storage::{ColumnInfo, ColumnType, Nodes, Records, Validity, Value, Window};
 use foldhash::HashMap;
 use roaring::RoaringBitmap;
 use smallvec::SmallVec;
@@ -16,13 +16,13 @@ use super::time::Period;
 use super::{BATCH_ROWS, Batch, Flow, Owner, Reader};
 use crate::error::Result;
 use crate::query::functions::{self, Key};
-use crate::query::plan::{Condition, EdgeScan, Narrowing, NodeScan};
+use crate::query::plan::{Condition, EdgeScan, Expr, Narrowing, NodeScan};
 
 /// From this many lookups on, hashing a column that has no index beats scanning it for each.
 const LOOKUPS_WORTH_HASHING: usize = 4;
 
 /// A time index pays if it leaves at most one row in this many.
-const WORTHWHILE_NARROWING: u64 = 3;
+const WORTHWHILE_NARROWING: u64 = 8;
 
 /// With this many rows of one table in hand, they go on alone and so stay typed.
 const ROWS_WORTH_A_BATCH: usize = 64;
@@ -33,6 +33,7 @@ pub type HashIndex = HashMap<Key, SmallVec<[u32; 2]>>;
 /// How to find a table's nodes that have a given value.
 enum Finder<'a> {
     Key(&'a ColumnInfo),
+    Index(&'a ColumnInfo),
     Hash(Arc<HashIndex>),
     Scan,
     /// The table has no such property.
@@ -46,7 +47,7 @@ fn hash_key(value: Value) -> Key {
 
 impl<'a> Reader<'a> {
     pub(super) fn scan_nodes(&self, scan: &NodeScan, mut found: Found) -> Flow {
-        found.name([Some(scan.node.slot), None]);
+        found.name([scan.node.slot]);
         let input = found.input;
         let mut tables: SmallVec<[(&Nodes, Finder); 2]> = SmallVec::new();
         for table in self.snapshot.catalog().node_tables() {
@@ -64,7 +65,7 @@ impl<'a> Reader<'a> {
                 let owner = Owner::Table(nodes.id());
                 match (finder, &seek) {
                     (Finder::Nothing, _) => {}
-                    (Finder::Key(_) | Finder::Hash(_), Some((seek, values))) => {
+                    (Finder::Key(_) | Finder::Index(_) | Finder::Hash(_), Some((seek, values))) => {
                         let mut rows = find(nodes, finder, seek, values.get(row))?;
                         rows.retain(|row| {
                             scan.label.as_ref().is_none_or(|l| nodes.has_label(*row, l))
@@ -87,19 +88,11 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn scan_edges(&self, scan: &EdgeScan, mut found: Found) -> Flow {
-        found.name([Some(scan.hop.edge), None]);
-        let fits = |(left, right)| {
-            scan.left.is_none_or(|table| table == left)
-                && scan.right.is_none_or(|table| table == right)
-        };
+        found.name([scan.hop.edge]);
         for row in 0..found.input.len {
-            for (table, set) in self.snapshot.catalog().edge_sets() {
-                if scan.hop.accepts(&table.name) && scan.hop.crossings(set).any(fits) {
-                    let owner = Owner::Set(set.id);
-                    let rows =
-                        self.narrow(self.records(owner)?, &scan.narrowing, found.input, row)?;
-                    self.scan_rows(owner, rows, row, &mut found)?;
-                }
+            for owner in scan.sets(self.snapshot.catalog()).map(|set| Owner::Set(set.id)) {
+                let rows = self.narrow(self.records(owner)?, &scan.narrowing, found.input, row)?;
+                self.scan_rows(owner, rows, row, &mut found)?;
             }
         }
         found.flush()
@@ -147,9 +140,12 @@ impl<'a> Reader<'a> {
             return Ok(Finder::Key(key));
         }
         let Some(column) = self.stored_column(nodes, &seek.key) else { return Ok(Finder::Nothing) };
-        let is_indexed =
-            schema.column(&seek.key).is_some_and(|column| schema.is_indexed(column.id));
-        if is_indexed && seek.op == BinaryOp::Equal || lookups < LOOKUPS_WORTH_HASHING {
+        if let Some(info) = schema.column(&seek.key).filter(|info| schema.is_indexed(info.id))
+            && info.column_type != ColumnType::Any
+        {
+            return Ok(Finder::Index(info));
+        }
+        if lookups < LOOKUPS_WORTH_HASHING {
             return Ok(Finder::Scan);
         }
         let index = self.indexes.get_or_make(&(nodes.id(), seek.key.clone()), || {
@@ -183,21 +179,24 @@ impl<'a> Reader<'a> {
         }
         let schema = records.schema();
         for column in &schema.columns {
-            let is_event_time = schema.validity == Some(Validity::At(column.id));
-            if !is_event_time && !schema.is_indexed(column.id) {
+            if !schema.is_indexed(column.id) {
                 continue;
             }
             let mut range = (Bound::Unbounded, Bound::Unbounded);
             for hint in narrowing.hints.iter().filter(|hint| hint.key == column.name) {
                 limit(&mut range, hint.op, as_stored(&column.column_type, value(&hint.value)?));
             }
-            if range != (Bound::Unbounded, Bound::Unbounded) {
-                let within = match records.lookup(column.id, range.0.as_ref(), range.1.as_ref())? {
-                    None => events_within(records, range)?,
-                    indexed => indexed,
-                };
-                rows = intersect(rows, within);
+            if range == (Bound::Unbounded, Bound::Unbounded) {
+                continue;
             }
+            if schema.validity == Some(Validity::At(column.id))
+                && let Some(events) = EventRange::of(records, &narrowing.hints, value)?
+                && let Some(count) = events.count(records)?
+                && count * WORTHWHILE_NARROWING > records.count().into()
+            {
+                continue;
+            }
+            rows = intersect(rows, records.lookup(column.id, range.0.as_ref(), range.1.as_ref())?);
         }
         Ok(rows)
     }
@@ -216,6 +215,12 @@ fn find(
             Finder::Key(key) => {
                 let stored = as_stored(&key.column_type, value);
                 rows.extend(stored.map(|key| nodes.find(&key)).transpose()?.flatten());
+            }
+            Finder::Index(column) => {
+                if let Some(stored) = &as_stored(&column.column_type, value) {
+                    let equal = Bound::Included(stored);
+                    rows.extend(nodes.lookup(column.id, equal, equal)?.into_iter().flatten());
+                }
             }
             Finder::Hash(index) => {
                 rows.extend(index.get(&hash_key(value)).into_iter().flatten().copied())
@@ -251,21 +256,61 @@ fn limit(range: &mut Range, op: BinaryOp, value: Option<Value>) {
     }
 }
 
-/// At least the events in a range, if the time index finds few enough to be worth using.
-fn events_within(records: &Records, range: Range) -> Result<Option<RoaringBitmap>> {
-    let time = |bound: Bound<Value>, open: i64| match bound {
-        Bound::Included(value) | Bound::Excluded(value) => value.as_time().unwrap_or(open),
-        Bound::Unbounded => open,
-    };
-    let (from, to) = (time(range.0, i64::MIN), time(range.1, i64::MAX));
-    let window = to.checked_add(1).map(|end| Window::During(from, end.max(from)));
-    let window = match window {
-        Some(window) => window,
-        None if records.latest_start()? == Some(i64::MAX) => return Ok(None),
-        None => Window::During(from, i64::MAX),
-    };
-    let is_narrow = records.count_visible(window)? * WORTHWHILE_NARROWING <= records.count().into();
-    Ok(is_narrow.then(|| records.visible(window)).transpose()?)
+/// The times that some conditions leave to the events of a table.
+pub struct EventRange {
+    from: i64,
+    /// The last of them.
+    to: i64,
+    /// Whether it says all that the conditions do.
+    pub is_exact: bool,
+}
+
+impl EventRange {
+    /// `None` unless the records are events.
+    pub fn of<'c>(
+        records: &Records,
+        conditions: &'c [Condition],
+        value: impl Fn(&'c Expr) -> Result<Value>,
+    ) -> Result<Option<Self>> {
+        let schema = records.schema();
+        let is_time = |column: &&ColumnInfo| schema.validity == Some(Validity::At(column.id));
+        let Some(column) = schema.columns.iter().find(is_time) else { return Ok(None) };
+        let mut range = Self { from: i64::MIN, to: i64::MAX, is_exact: true };
+        for condition in conditions {
+            let given = (condition.key == column.name).then(|| value(&condition.value));
+            let stored = given.transpose()?.and_then(|given| as_stored(&column.column_type, given));
+            // The index counts whole microseconds.
+            let stored = stored.filter(|time| match time {
+                Value::DateTime(time) => time.nanosecond() == 0,
+                _ => true,
+            });
+            let bounds =
+                stored.and_then(|time| time.as_time()).and_then(|time| match condition.op {
+                    BinaryOp::Equal => Some((time, time)),
+                    BinaryOp::Greater => Some((time.checked_add(1)?, i64::MAX)),
+                    BinaryOp::GreaterOrEqual => Some((time, i64::MAX)),
+                    BinaryOp::Less => Some((i64::MIN, time.checked_sub(1)?)),
+                    BinaryOp::LessOrEqual => Some((i64::MIN, time)),
+                    _ => None,
+                });
+            match bounds {
+                Some((from, to)) => {
+                    (range.from, range.to) = (range.from.max(from), range.to.min(to))
+                }
+                None => range.is_exact = false,
+            }
+        }
+        Ok(Some(range))
+    }
+
+    /// The events in it, by two searches of the time index, unless no window can say it.
+    pub fn count(&self, records: &Records) -> Result<Option<u64>> {
+        if self.to == i64::MAX && records.latest_start()? == Some(i64::MAX) {
+            return Ok(None);
+        }
+        let window = Window::During(self.from, self.to.saturating_add(1).max(self.from));
+        Ok(Some(records.count_visible(window)? - records.count_timeless()?))
+    }
 }
 
 fn intersect(first: Option<RoaringBitmap>, second: Option<RoaringBitmap>) -> Option<RoaringBitmap> {

@@ -1,31 +1,37 @@
 //! Shortest paths, by searching breadth first from both ends until the two searches meet.
 
+use std::collections::hash_map::Entry;
+
 use ballroom_storage::{EdgeId, NodeId};
 use foldhash::HashMap;
-use smallvec::SmallVec;
 
 use super::Flow;
-use super::walk::{Stepper, Visit};
+use super::walk::{NODES_AT_ONCE, Stepper, Stride, Visit};
 use crate::error::Result;
 use crate::query::plan::Repeat;
 
-/// How a search first came to a node.
+/// One way by which a search came to a node.
 struct Arrival {
-    depth: u64,
-    /// The edges that lead one step back towards the search's origin, and where to.
-    from: SmallVec<[(EdgeId, NodeId); 1]>,
+    stride: Stride,
+    /// Another way of the same length to the same node.
+    earlier: Link,
 }
 
+/// One more than a position among the arrivals; 0 for none.
+type Link = usize;
+
 struct Search {
-    reached: HashMap<NodeId, Arrival>,
+    /// The last arrival at each node. The origin has none.
+    reached: HashMap<NodeId, Link>,
+    arrivals: Vec<Arrival>,
     frontier: Vec<NodeId>,
     depth: u64,
 }
 
 impl Search {
     fn new(origin: NodeId) -> Self {
-        let reached = HashMap::from_iter([(origin, Arrival { depth: 0, from: SmallVec::new() })]);
-        Self { reached, frontier: vec![origin], depth: 0 }
+        let reached = HashMap::from_iter([(origin, 0)]);
+        Self { reached, arrivals: Vec::new(), frontier: vec![origin], depth: 0 }
     }
 
     /// Goes one level deeper, and gives the nodes where it meets the other search.
@@ -36,27 +42,38 @@ impl Search {
         wants_all: bool,
     ) -> Result<Vec<NodeId>> {
         self.depth += 1;
-        let (mut meetings, mut steps) = (Vec::new(), Vec::new());
-        for node in std::mem::take(&mut self.frontier) {
-            stepper.steps(node, &mut steps)?;
-            for (edge, far) in steps.drain(..) {
-                let arrival = Arrival { depth: self.depth, from: SmallVec::new() };
-                let arrival = self.reached.entry(far).or_insert(arrival);
-                let is_new = arrival.from.is_empty();
-                if arrival.depth < self.depth || !(is_new || wants_all) {
-                    continue;
-                }
-                arrival.from.push((edge, node));
-                if is_new {
-                    self.frontier.push(far);
-                    meetings.extend(other.reached.contains_key(&far).then_some(far));
-                }
-            }
+        let shallower = self.arrivals.len();
+        let (mut meetings, mut strides) = (Vec::new(), Vec::new());
+        let meets = |stride: &Stride| other.reached.contains_key(&stride.to);
+        // The last level is the widest, and nothing of it need be kept but the meetings.
+        for nodes in std::mem::take(&mut self.frontier).chunks(NODES_AT_ONCE) {
+            let before = strides.len();
+            stepper.strides(nodes, &mut strides)?;
+            meetings.extend(strides[before..].iter().copied().filter(meets));
             if !wants_all && !meetings.is_empty() {
-                return Ok(vec![meetings[0]]);
+                meetings.truncate(1);
+                break;
             }
         }
-        Ok(meetings)
+        let has_met = !meetings.is_empty();
+        let strides = if has_met { meetings } else { strides };
+        self.reached.reserve(strides.len().min(NODES_AT_ONCE * self.reached.len()));
+        for stride in strides {
+            let link = self.arrivals.len() + 1;
+            let earlier = match self.reached.entry(stride.to) {
+                Entry::Vacant(entry) => {
+                    entry.insert(link);
+                    self.frontier.push(stride.to);
+                    0
+                }
+                Entry::Occupied(mut entry) if wants_all && *entry.get() > shallower => {
+                    entry.insert(link)
+                }
+                Entry::Occupied(_) => continue,
+            };
+            self.arrivals.push(Arrival { stride, earlier });
+        }
+        Ok(if has_met { std::mem::take(&mut self.frontier) } else { Vec::new() })
     }
 
     /// Visits each way back from a node to the origin, its edges appended to `edges`.
@@ -70,11 +87,15 @@ impl Search {
         while let Some((len, edge, node)) = stack.pop() {
             edges.truncate(len);
             edges.extend(edge);
-            let from = &self.reached[&node].from;
-            if from.is_empty() {
+            let mut link = self.reached[&node];
+            if link == 0 {
                 visit(edges)?;
             }
-            stack.extend(from.iter().rev().map(|(edge, back)| (edges.len(), Some(*edge), *back)));
+            while link != 0 {
+                let Arrival { stride, earlier } = &self.arrivals[link - 1];
+                stack.push((edges.len(), Some(stride.edge), stride.from));
+                link = *earlier;
+            }
         }
         Ok(())
     }

@@ -18,15 +18,21 @@ impl Reader<'_> {
     }
 
     fn step(&self, steps: &[Step], batch: Batch, sink: Push) -> Flow {
-        let Some((Step { kind, keep }, rest)) = steps.split_first() else { return sink(batch) };
         self.context.check_cancelled()?;
-        let next: Push = &mut |batch| self.push(rest, batch, sink);
+        let Some((step @ Step { kind, keep }, rest)) = steps.split_first() else {
+            return sink(batch);
+        };
+        let mut meter = self.context.meter(step);
+        let next: Push = &mut |batch| meter.hand_on(batch.len, || self.push(rest, batch, sink));
         match kind {
             StepKind::ScanNodes(scan) => self.scan_nodes(scan, Found::new(&batch, keep, next)),
             StepKind::ScanEdges(scan) => self.scan_edges(scan, Found::new(&batch, keep, next)),
             StepKind::Ends(ends) => at(ends.hop.span, self.ends(ends, batch, keep, next)),
             StepKind::Expand(expand) => {
                 at(expand.hop.span, self.expand(expand, Found::new(&batch, keep, next)))
+            }
+            StepKind::Degree(degree) => {
+                at(degree.expand.hop.span, self.degree(degree, &batch, keep, next))
             }
             StepKind::Walk(walk) => at(walk.expand.hop.span, self.walk(walk, &batch, keep, next)),
             StepKind::Filter(predicates) => {
@@ -114,9 +120,9 @@ pub struct Found<'f> {
     push: Push<'f>,
     /// The input row of each match.
     pub parents: Vec<u32>,
-    /// At most two columns, each with its slot if it is wanted.
-    pub columns: [Elements; 2],
-    slots: [Option<Slot>; 2],
+    /// At most three columns, each with its slot if it is wanted.
+    pub columns: [Elements; 3],
+    slots: [Option<Slot>; 3],
 }
 
 impl<'f> Found<'f> {
@@ -127,21 +133,47 @@ impl<'f> Found<'f> {
             push,
             parents: Vec::new(),
             columns: Default::default(),
-            slots: [None; 2],
+            slots: [None; 3],
         }
     }
 
     /// Names the columns, and says which of them a later step reads.
-    pub fn name(&mut self, slots: [Option<Slot>; 2]) -> [bool; 2] {
-        self.slots = slots.map(|slot| slot.filter(|slot| self.keep.contains(slot)));
-        self.slots.map(|slot| slot.is_some())
+    pub fn name<const N: usize>(&mut self, slots: [Slot; N]) -> [bool; N] {
+        for (own, slot) in self.slots.iter_mut().zip(slots) {
+            *own = self.keep.contains(&slot).then_some(slot);
+        }
+        std::array::from_fn(|column| self.slots[column].is_some())
+    }
+
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.parents.len() >= BATCH_ROWS
+    }
+
+    /// [`Self::add`] for the input rows from `first` on, with no branch for each.
+    pub fn add_each(&mut self, first: usize, counts: &[u32]) -> Flow {
+        let start = self.parents.len();
+        let total: usize = counts.iter().map(|count| *count as usize).sum();
+        // Marks where each row's matches end, then adds up the marks.
+        self.parents.resize(start + total + 1, 0);
+        let (parents, mut end, mut parent) = (&mut self.parents[start..], 0, first as u32);
+        for count in counts {
+            end += *count as usize;
+            parents[end] += 1;
+        }
+        for mark in parents {
+            parent += *mark;
+            *mark = parent;
+        }
+        self.parents.pop();
+        if self.is_full() { self.flush() } else { Ok(()) }
     }
 
     /// Records that input row `parent` has `count` more matches.
     #[inline]
     pub fn add(&mut self, parent: usize, count: usize) -> Flow {
         self.parents.resize(self.parents.len() + count, parent as u32);
-        if self.parents.len() >= BATCH_ROWS { self.flush() } else { Ok(()) }
+        if self.is_full() { self.flush() } else { Ok(()) }
     }
 
     pub fn flush(&mut self) -> Flow {

@@ -1,63 +1,80 @@
 //! Variable-length patterns: every walk that uses no edge twice.
 
-use ballroom_grammar::ast::Shortest;
+use std::collections::hash_map::Entry;
+
+use ballroom_grammar::ast::{Direction, Shortest};
 use ballroom_storage::{EdgeId, NodeId, Value};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::expand::Route;
+use super::route::{Lists, Route};
 use super::{BATCH_ROWS, Batch, Column, Flow, Push, Reader, shortest};
 use crate::error::Result;
 use crate::query::plan::{Hop, Repeat, Slots, Walk};
 
-/// Lists the edges that a walk may take from a node.
+/// A search by levels reads the lists of so many nodes together, so that their waits overlap.
+pub const NODES_AT_ONCE: usize = 32;
+
+/// An edge as a walk crosses it.
+#[derive(Clone, Copy)]
+pub struct Stride {
+    pub from: NodeId,
+    pub edge: EdgeId,
+    pub to: NodeId,
+}
+
+/// Lists the edges that a walk may take.
 pub struct Stepper<'s> {
     reader: &'s Reader<'s>,
     routes: SmallVec<[Route<'s>; 2]>,
     repeat: &'s Repeat,
     /// The input row, which the filters may read.
     row: Batch,
-    nodes: Vec<u32>,
-    edges: Vec<u32>,
+    starts: Vec<u32>,
+    lists: Lists,
 }
 
 impl<'s> Stepper<'s> {
     fn new(reader: &'s Reader<'s>, hop: &Hop, repeat: &'s Repeat) -> Result<Self> {
         let routes = Route::all(reader.snapshot, hop, None)?;
-        Ok(Self {
-            reader,
-            routes,
-            repeat,
-            row: Batch::new(1),
-            nodes: Vec::new(),
-            edges: Vec::new(),
-        })
+        let (starts, lists) = Default::default();
+        Ok(Self { reader, routes, repeat, row: Batch::new(1), starts, lists })
     }
 
-    /// Appends each edge at a node that passes the filters, with its far end.
-    pub fn steps(&mut self, node: NodeId, steps: &mut Vec<(EdgeId, NodeId)>) -> Result<()> {
+    /// Appends each edge at these nodes that passes the filters.
+    pub fn strides(&mut self, nodes: &[NodeId], strides: &mut Vec<Stride>) -> Result<()> {
         self.reader.context.check_cancelled()?;
-        let before = steps.len();
-        for route in self.routes.iter().filter(|route| route.from == node.table) {
-            route.follow(node.row, &mut self.nodes, Some(&mut self.edges))?;
-            let (set, table) = (route.edges.set().id, route.to);
-            let found = self.edges.drain(..).zip(self.nodes.drain(..));
-            steps.extend(
-                found.map(|(edge, far)| (EdgeId { set, row: edge }, NodeId { table, row: far })),
-            );
+        let before = strides.len();
+        for route in &self.routes {
+            self.starts.clear();
+            self.starts.extend(nodes.iter().filter(|n| n.table == route.from).map(|n| n.row));
+            if self.starts.is_empty() {
+                continue;
+            }
+            route.follow(&self.starts, true, &mut self.lists)?;
+            let (set, mut end) = (route.edges.set().id, 0);
+            for (&row, length) in self.starts.iter().zip(&self.lists.lengths) {
+                let (from, list) = (NodeId { table: route.from, row }, end..end + *length as usize);
+                end = list.end;
+                let found = self.lists.edges[list.clone()].iter().zip(&self.lists.nodes[list]);
+                strides.extend(found.map(|(&edge, &far)| Stride {
+                    from,
+                    edge: EdgeId { set, row: edge },
+                    to: NodeId { table: route.to, row: far },
+                }));
+            }
         }
         for filter in &self.repeat.filters {
-            let found = &steps[before..];
+            let found = &strides[before..];
             if found.is_empty() {
                 break;
             }
-            let edges =
-                Column::from_values(found.iter().map(|(edge, _)| Value::Edge(*edge)).collect());
+            let edges = Column::from_values(found.iter().map(|s| Value::Edge(s.edge)).collect());
             let mut batch = self.row.clone().with(self.repeat.each, edges);
             batch.len = found.len();
             if let Some(rows) = self.reader.select(filter, &batch)? {
                 let passed: Vec<_> = rows.iter().map(|&row| found[row as usize]).collect();
-                steps.splice(before.., passed);
+                strides.splice(before.., passed);
             }
         }
         Ok(())
@@ -81,7 +98,7 @@ fn every_walk(stepper: &mut Stepper, start: NodeId, visit: Visit) -> Flow {
         let mark = untried.len();
         marks.push(mark);
         if (edges.len() as u64) < max {
-            stepper.steps(node, &mut untried)?;
+            stepper.strides(&[node], &mut untried)?;
             untried[mark..].reverse();
         }
         node = loop {
@@ -89,17 +106,69 @@ fn every_walk(stepper: &mut Stepper, start: NodeId, visit: Visit) -> Flow {
             if untried.len() == mark {
                 marks.pop();
                 edges.pop().map(|edge| used.remove(&edge));
-            } else if let Some((edge, far)) = untried.pop().filter(|(edge, _)| used.insert(*edge)) {
-                edges.push(edge);
-                break far;
+            } else if let Some(stride) = untried.pop().filter(|stride| used.insert(stride.edge)) {
+                edges.push(stride.edge);
+                break stride.to;
             }
         };
     }
 }
 
+/// Breadth first, visits each node where a walk ends once, without its edges. It stops at `goal`.
+/// The least length must be 0 or 1.
+fn every_end(
+    stepper: &mut Stepper,
+    (start, goal): (NodeId, Option<NodeId>),
+    is_directed: bool,
+    visit: Visit,
+) -> Flow {
+    let Repeat { min, max, .. } = *stepper.repeat;
+    let mut has_start = min == 0;
+    if has_start {
+        visit(start, &[])?;
+    }
+    // Each node's depth and the first edge on the way to it. With no direction, a walk comes back to
+    // the start only where two such branches touch.
+    let mut reached = HashMap::from_iter([(start, (0, None))]);
+    let (mut frontier, mut strides) = (vec![start], Vec::new());
+    for depth in 1..=max {
+        for nodes in std::mem::take(&mut frontier).chunks(NODES_AT_ONCE) {
+            if goal.is_some_and(
+                |goal| if goal == start { has_start } else { reached.contains_key(&goal) },
+            ) {
+                return Ok(());
+            }
+            stepper.strides(nodes, &mut strides)?;
+            for Stride { from, edge, to } in strides.drain(..) {
+                let is_open = !has_start && !is_directed;
+                let branch = is_open.then(|| reached[&from].1.unwrap_or(edge));
+                let closes = match reached.entry(to) {
+                    Entry::Vacant(entry) => {
+                        entry.insert((depth, branch));
+                        frontier.push(to);
+                        visit(to, &[])?;
+                        false
+                    }
+                    _ if to == start => from == start || branch != Some(edge),
+                    Entry::Occupied(known) => {
+                        is_open && known.get().1 != branch && depth + known.get().0 <= max
+                    }
+                };
+                if closes && !std::mem::replace(&mut has_start, true) {
+                    visit(start, &[])?;
+                }
+            }
+        }
+        if frontier.is_empty() {
+            break;
+        }
+    }
+    Ok(())
+}
+
 impl Reader<'_> {
     pub(super) fn walk(&self, walk: &Walk, batch: &Batch, keep: &Slots, push: Push) -> Flow {
-        let Walk { expand, repeat, is_backward } = walk;
+        let Walk { expand, repeat, is_backward, gives_ends_once } = walk;
         let wants_edges = keep.contains(&expand.hop.edge);
         let mut flush = |found: &mut (Vec<u32>, Vec<Value>, Vec<Value>)| {
             let (parents, nodes, lists) = std::mem::take(found);
@@ -125,6 +194,10 @@ impl Reader<'_> {
                 (forward.row, backward.row) = (batch.row(row), batch.row(row));
             }
             let visit: Visit = &mut |end, edges| {
+                // A batch of long lists is dear before it is full.
+                if wants_edges && edges.len() > BATCH_ROWS {
+                    self.context.check_cancelled()?;
+                }
                 if goal.is_some_and(|goal| goal != end)
                     || expand.to.table.is_some_and(|t| t != end.table)
                 {
@@ -147,6 +220,10 @@ impl Reader<'_> {
                         which == Shortest::All,
                         visit,
                     )?;
+                }
+                _ if *gives_ends_once => {
+                    let is_directed = expand.hop.direction != Direction::Either;
+                    every_end(&mut forward, (start, goal), is_directed, visit)?;
                 }
                 _ => every_walk(&mut forward, start, visit)?,
             }

@@ -110,7 +110,8 @@ fn yielded_batches(call: &Call, columns: &[Vec<Value>]) -> impl Iterator<Item = 
 
 impl Runner for Writer<'_, '_> {
     fn stage(&mut self, stage: &Stage, input: Vec<Batch>, emit: Emit) -> Result<()> {
-        let keep = &stage.keep;
+        let (keep, mut meter) = (&stage.keep, self.context.meter(stage));
+        let emit: Emit = &mut |batch| meter.hand_on(batch.len, || emit(batch));
         match &stage.kind {
             StageKind::Update(updates) => {
                 let mut update = |batch| emit(self.update(updates, batch, false)?.keeping(keep));

@@ -64,7 +64,18 @@ impl Builder {
     pub fn finish(mut self, outputs: Vec<Slot>) -> (Plan, Slots) {
         self.close();
         let mut plan = Plan { stages: self.stages, outputs };
-        let inputs = plan.prune();
+        let mut inputs = plan.prune();
+        for shortcut in Pipeline::SHORTCUTS {
+            let mut has_changed = false;
+            for stage in &mut plan.stages {
+                if let StageKind::Pipeline(pipeline) = &mut stage.kind {
+                    has_changed |= shortcut(pipeline);
+                }
+            }
+            if has_changed {
+                inputs = plan.prune();
+            }
+        }
         (plan, inputs)
     }
 

@@ -7,8 +7,15 @@ use super::{
     AggregateFunction, Condition, End, Expand, Expr, Hop, Narrowing, Op, Pipeline, Plan, Sink,
     Slot, SlotNames, StageKind, Step, StepKind, UpdateKind, Updates,
 };
+use crate::profile::Operator;
 
-pub fn explain(plan: &Plan, slots: &SlotNames, tables: &[NodeTable]) -> Vec<String> {
+pub struct Line {
+    pub text: String,
+    /// The part of the plan whose rows and time belong beside it.
+    pub operator: Option<Operator>,
+}
+
+pub fn explain(plan: &Plan, slots: &SlotNames, tables: &[NodeTable]) -> Vec<Line> {
     let mut printer = Printer { slots, tables, lines: Vec::new(), depth: 0 };
     printer.plan(plan);
     printer.lines
@@ -17,7 +24,7 @@ pub fn explain(plan: &Plan, slots: &SlotNames, tables: &[NodeTable]) -> Vec<Stri
 struct Printer<'a> {
     slots: &'a SlotNames,
     tables: &'a [NodeTable],
-    lines: Vec<String>,
+    lines: Vec<Line>,
     depth: usize,
 }
 
@@ -27,7 +34,14 @@ fn joined(parts: impl IntoIterator<Item = String>) -> String {
 
 impl Printer<'_> {
     fn line(&mut self, text: String) {
-        self.lines.push("  ".repeat(self.depth) + &text);
+        self.lines.push(Line { text: "  ".repeat(self.depth) + &text, operator: None });
+    }
+
+    /// Puts the measurements of `part` beside the line at this position, if one was printed.
+    fn measured<T>(&mut self, position: usize, part: &T) {
+        if let Some(line) = self.lines.get_mut(position) {
+            line.operator.get_or_insert(Operator::of(part));
+        }
     }
 
     fn nested(&mut self, title: &str, print: impl FnOnce(&mut Self)) {
@@ -39,6 +53,7 @@ impl Printer<'_> {
 
     fn plan(&mut self, plan: &Plan) {
         for stage in &plan.stages {
+            let first = self.lines.len();
             match &stage.kind {
                 StageKind::Pipeline(pipeline) => self.pipeline(pipeline),
                 StageKind::Update(updates) => self.updates(updates),
@@ -59,6 +74,7 @@ impl Printer<'_> {
                     branches.iter().for_each(|branch| self.nested("Subquery", |p| p.plan(branch)));
                 }
             }
+            self.measured(first, stage);
         }
         if !plan.outputs.is_empty() {
             self.line(format!("Return {}", self.names(&plan.outputs)));
@@ -67,6 +83,7 @@ impl Printer<'_> {
 
     fn pipeline(&mut self, pipeline: &Pipeline) {
         self.steps(&pipeline.steps);
+        let first = self.lines.len();
         match &pipeline.sink {
             Sink::Collect => {}
             Sink::Group { keys, aggregates } if aggregates.is_empty() => {
@@ -87,15 +104,18 @@ impl Printer<'_> {
                 self.line(format!("Sort by {}", joined(keys)));
             }
         }
+        self.measured(first, &pipeline.sink);
         for (word, count) in [("Skip", &pipeline.page.skip), ("Limit", &pipeline.page.limit)] {
             if let Some(count) = count {
                 self.line(format!("{word} {}", self.expr(count)));
+                self.measured(self.lines.len() - 1, &pipeline.page);
             }
         }
     }
 
     fn steps(&mut self, steps: &[Step]) {
         for step in steps {
+            let first = self.lines.len();
             let text = match &step.kind {
                 StepKind::ScanNodes(scan) => {
                     let label = scan.label.as_ref().map_or_else(String::new, |l| format!(":{l}"));
@@ -118,7 +138,17 @@ impl Printer<'_> {
                 StepKind::Expand(expand) if expand.is_closing => {
                     format!("Close {}", self.expand(expand, ""))
                 }
+                StepKind::Expand(expand @ Expand { meeting: Some(meeting), .. }) => {
+                    let hop = self.hop(&meeting.hop.reversed(), "");
+                    let other = self.slots.name(meeting.from);
+                    format!("Intersect {}{hop}({other})", self.expand(expand, ""))
+                }
                 StepKind::Expand(expand) => format!("Expand {}", self.expand(expand, "")),
+                StepKind::Degree(degree) => {
+                    let except = if degree.taken.is_empty() { "" } else { " except " };
+                    let taken = self.names(&degree.taken);
+                    format!("Count {}{except}{taken}", self.expand(&degree.expand, ""))
+                }
                 StepKind::Walk(walk) => {
                     let repeat = &walk.repeat;
                     let max =
@@ -127,7 +157,11 @@ impl Printer<'_> {
                     if !repeat.filters.is_empty() {
                         inside += &format!(" WHERE {}", self.exprs(&repeat.filters));
                     }
-                    let verb = if repeat.shortest.is_some() { "Shortest" } else { "Walk" };
+                    let verb = match repeat.shortest {
+                        Some(_) => "Shortest",
+                        None if walk.gives_ends_once => "Reach",
+                        None => "Walk",
+                    };
                     format!("{verb} {}", self.expand(&walk.expand, &inside))
                 }
                 StepKind::Filter(predicates) => format!("Filter {}", self.exprs(predicates)),
@@ -147,10 +181,12 @@ impl Printer<'_> {
                 }
                 StepKind::Optional(optional) => {
                     self.nested("Optional", |printer| printer.steps(&optional.steps));
+                    self.measured(first, step);
                     continue;
                 }
             };
             self.line(text);
+            self.measured(first, step);
         }
     }
 

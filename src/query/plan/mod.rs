@@ -14,13 +14,16 @@
 //! because an earlier stage may create them.
 
 mod builder;
+mod distinct;
 mod estimate;
 mod explain;
 mod expression;
 mod join;
 mod membership;
+mod order;
 mod pattern;
 mod prune;
+mod shortcuts;
 
 use std::sync::Arc;
 
@@ -29,7 +32,7 @@ use ballroom_grammar::ast::{BinaryOp, Direction, Shortest};
 use ballroom_storage::{NodeTableId, Value};
 
 pub use builder::Builder;
-pub use explain::explain;
+pub use explain::{Line, explain};
 pub use expression::{
     AggregateFunction, Expr, GraphFunction, Op, Shared, Slot, SlotNames, Slots, TypedColumn,
 };
@@ -84,6 +87,7 @@ pub enum StepKind {
     ScanEdges(EdgeScan),
     Ends(Ends),
     Expand(Expand),
+    Degree(Degree),
     Walk(Walk),
     /// Keeps the rows where every one is true.
     Filter(Vec<Expr>),
@@ -154,12 +158,31 @@ pub struct Ends {
 }
 
 /// One hop from a known node.
+#[derive(Clone)]
 pub struct Expand {
     pub from: Slot,
     pub hop: Hop,
     pub to: End,
     /// Whether `to` is known too, so that the step closes a cycle.
     pub is_closing: bool,
+    pub meeting: Option<Meeting>,
+    /// Whether it may be rewritten to give fewer rows, where the sink cannot tell.
+    pub takes_shortcuts: bool,
+}
+
+/// A second hop that must lead to the same new node. It starts at a node that changes no more
+/// often from row to row than the first hop's does.
+#[derive(Clone)]
+pub struct Meeting {
+    pub from: Slot,
+    pub hop: Hop,
+}
+
+/// The rows from which a hop has a match, with the number of matches in the slot of its edge.
+pub struct Degree {
+    pub expand: Expand,
+    /// Edges that fill other places in the pattern, and so are no match.
+    pub taken: Vec<Slot>,
 }
 
 /// Several hops from a known node, with no edge twice. The hop's slot gets the list of edges.
@@ -168,6 +191,8 @@ pub struct Walk {
     pub repeat: Repeat,
     /// Whether it runs from the pattern's right to its left, so that its list must be reversed.
     pub is_backward: bool,
+    /// Whether one row for each node that it can reach will do, in place of one for each walk.
+    pub gives_ends_once: bool,
 }
 
 #[derive(Clone)]

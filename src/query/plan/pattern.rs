@@ -6,7 +6,7 @@ use ballroom_grammar::Span;
 use ballroom_grammar::ast::{BinaryOp, Direction};
 use ballroom_storage::{Catalog, EdgeSet, NodeTableId, Snapshot};
 
-use super::{Condition, End, Expr, Hop, Op, Repeat, Slot};
+use super::{Condition, EdgeScan, End, Expr, Hop, Op, Repeat, Slot};
 
 #[derive(Default)]
 pub struct Pattern {
@@ -74,6 +74,18 @@ impl Hop {
         let along = (self.direction != Direction::Left).then_some((set.from, set.to));
         let against = (self.direction != Direction::Right).then_some((set.to, set.from));
         along.into_iter().chain(against)
+    }
+}
+
+impl EdgeScan {
+    /// The sets that it reads.
+    pub fn sets(&self, catalog: &Catalog) -> impl Iterator<Item = EdgeSet> {
+        let fits = |(left, right)| {
+            self.left.is_none_or(|table| table == left)
+                && self.right.is_none_or(|table| table == right)
+        };
+        let sets = catalog.edge_sets().filter(|(table, _)| self.hop.accepts(&table.name));
+        sets.map(|(_, set)| set).filter(move |set| self.hop.crossings(*set).any(fits))
     }
 }
 

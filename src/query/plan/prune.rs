@@ -91,6 +91,10 @@ fn prune_steps(steps: &mut [Step], live: &mut Slots) {
                 live.insert(ends.hop.edge);
             }
             StepKind::Expand(expand) => prune_expand(expand, live),
+            StepKind::Degree(degree) => {
+                prune_expand(&degree.expand, live);
+                live.extend(&degree.taken);
+            }
             StepKind::Walk(walk) => {
                 prune_expand(&walk.expand, live);
                 read(&walk.repeat.filters, live);
@@ -122,6 +126,10 @@ fn prune_expand(expand: &Expand, live: &mut Slots) {
         live.insert(expand.to.slot);
     } else {
         live.remove(&expand.to.slot);
+    }
+    if let Some(meeting) = &expand.meeting {
+        live.remove(&meeting.hop.edge);
+        live.insert(meeting.from);
     }
     live.insert(expand.from);
 }

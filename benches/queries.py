@@ -1,0 +1,280 @@
+"""Times queries on the LFR graph beside Kuzu, Ladybug, Grafeo and NetworKit, and checks answers."""
+
+import argparse
+import csv
+import importlib
+import json
+import random
+import statistics
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import harness
+import inputs
+
+Parameters = dict[str, Any]
+Rows = list[list[Any]]
+Runner = Callable[[Parameters], Rows]
+
+TABLES = [
+    "CREATE NODE TABLE P (id INT64 PRIMARY KEY, age INT64, city STRING)",
+    "CREATE REL TABLE K (FROM P TO P, ts INT64)",
+]
+KUZUS = ("kuzu", "ladybug")
+PEERS = (*KUZUS, "grafeo", "networkit")
+TOP_3 = "ORDER BY n DESC, c LIMIT 3"
+
+
+@dataclass(frozen=True)
+class Query:
+    """One row of the table. The first fifth of its runs warm up."""
+
+    name: str
+    text: str
+    runs: list[Parameters]
+    peers: tuple[str, ...] = KUZUS
+    # The same question in Kuzu's dialect, where that differs.
+    kuzu: str | None = None
+
+
+def queries(nodes: int) -> list[Query]:
+    """Every query, with the parameters of each run. The one that writes comes last."""
+    generator = random.Random(0)
+
+    def node() -> int:
+        return generator.randrange(nodes)
+
+    def starts() -> list[Parameters]:
+        return [{"i": node()} for _ in range(1_000)]
+
+    def windows() -> list[Parameters]:
+        days = [generator.randrange(3_600) for _ in range(10)]
+        seconds = [inputs.FIRST_SECOND + day * 86_400 for day in days]
+        return [{"since": second, "until": second + 30 * 86_400} for second in seconds]
+
+    def in_window(name: str, result: str) -> Iterator[Query]:
+        edges = "MATCH (:P)-[e:K]->(b:P)"
+        where = f"{edges} WHERE e.ts >= $since AND e.ts < $until RETURN {result}"
+        yield Query(f"window {name}, WHERE", where, windows())
+        during = f"{edges} DURING $since TO $until RETURN {result}"
+        yield Query(f"window {name}, DURING", during, windows(), kuzu=where)
+
+    whole: list[Parameters] = [{}] * 3
+    # Kuzu takes milliseconds over these once they are prepared, and would fill the run.
+    point, start = ("ladybug", "grafeo"), "MATCH (a:P {id: $i})"
+    return [
+        Query("key lookup", f"{start} RETURN a.age, a.city", starts(), point),
+        Query("one hop", f"{start}-[:K]->(b:P) RETURN b.id", starts(), point),
+        Query(
+            "two hops",
+            f"{start}-[:K]->(:P)-[:K]->(c:P) RETURN count(DISTINCT c.id)",
+            starts(),
+            point,
+        ),
+        Query(
+            "group nodes",
+            f"MATCH (a:P) RETURN a.city AS c, count(*) AS n, avg(a.age) {TOP_3}",
+            whole * 3,
+        ),
+        Query(
+            "group edges",
+            f"MATCH (a:P)-[:K]->(b:P) RETURN a.city AS c, count(*) AS n, avg(b.age) {TOP_3}",
+            whole,
+        ),
+        Query(
+            "a group per node",
+            f"MATCH (a:P)-[:K]->(b:P) RETURN b.id AS c, count(*) AS n {TOP_3}",
+            whole,
+        ),
+        Query(
+            "filtered two hops",
+            "MATCH (a:P)-[:K]->(b:P)-[:K]->(c:P) WHERE a.age < 25 AND c.age > 70 RETURN count(*)",
+            whole,
+        ),
+        Query("all two hops", "MATCH (a:P)-[:K]->(b:P)-[:K]->(c:P) RETURN count(*)", whole),
+        Query(
+            "top ten edges",
+            "MATCH (:P)-[e:K]->(:P) RETURN e.ts AS ts ORDER BY ts DESC LIMIT 10",
+            whole,
+        ),
+        *in_window("count", "count(*)"),
+        *in_window("mean", "avg(b.age)"),
+        Query(
+            "shortest path",
+            "MATCH p = shortestPath((a:P {id: $i})-[:K*]-(b:P {id: $j})) RETURN length(p)",
+            [dict(zip("ij", generator.sample(range(nodes), 2), strict=True)) for _ in range(10)],
+            (*KUZUS, "networkit"),
+            "MATCH p = (a:P {id: $i})-[:K* SHORTEST]-(b:P {id: $j}) RETURN length(p)",
+        ),
+        Query(
+            "triangles",
+            "MATCH (a:P)-[:K]-(b:P)-[:K]-(c:P)-[:K]-(a) WHERE a.id < b.id AND b.id < c.id "
+            "RETURN count(*)",
+            whole,
+            ("networkit",),
+        ),
+        Query(
+            "1,000 edges",
+            "UNWIND $rows AS r MATCH (a:P {id: r.s}), (b:P {id: r.d}) "
+            "CREATE (a)-[:K {ts: r.ts}]->(b) RETURN count(*)",
+            [
+                {"rows": [{"s": node(), "d": node(), "ts": node()} for _ in range(1_000)]}
+                for _ in range(7)
+            ],
+            # Kuzu and Ladybug take seconds over this.
+            ("grafeo",),
+        ),
+    ]
+
+
+def load_statements(graph: inputs.Graph) -> list[str]:
+    """What fills the two tables, in either dialect."""
+    files = {"P": graph.nodes, "K": graph.edges}
+    return [
+        f"COPY {table} FROM {json.dumps(str(file))} (header = true)"
+        for table, file in files.items()
+    ]
+
+
+def kuzu(name: str, graph: inputs.Graph, threads: int) -> Callable[[Query], Runner]:
+    """Kuzu or Ladybug, on a database that is loaded once and kept."""
+    module = importlib.import_module(name)
+    kept = graph.folder / f"queries-{module.__version__}.{name}"
+    if not kept.exists():
+        with tempfile.TemporaryDirectory(dir=graph.folder) as scratch:
+            draft = Path(scratch) / "db"
+            with module.Database(draft) as database, module.Connection(database) as connection:
+                for statement in [*TABLES, *load_statements(graph), "CHECKPOINT"]:
+                    connection.execute(statement)
+            draft.rename(kept)
+    connection = module.Connection(module.Database(kept, max_num_threads=threads))
+    # Preparing once is deprecated, but faster than handing it the text each time.
+    warnings.simplefilter("ignore", DeprecationWarning)
+
+    def prepare(query: Query) -> Runner:
+        prepared = connection.prepare(query.kuzu or query.text, query.runs[0])
+        return lambda parameters: connection.execute(prepared, parameters).get_all()
+
+    return prepare
+
+
+def grafeo(graph: inputs.Graph) -> Callable[[Query], Runner]:
+    """Grafeo, in memory."""
+    database = importlib.import_module("grafeo").GrafeoDB()
+    with graph.nodes.open() as file:
+        rows = list(csv.reader(file))[1:]
+    nodes = [{"id": int(key), "age": int(age), "city": city} for key, age, city in rows]
+    ids = database.batch_create_nodes_with_props("P", nodes)
+    database.create_property_index("id")
+    with graph.edges.open() as file:
+        next(file)
+        while lines := file.readlines(1 << 22):
+            # No query that it is given reads the timestamps.
+            edges = [(ids[int(a)], ids[int(b)], "K") for a, b, _ in csv.reader(lines)]
+            database.batch_create_edges(edges)
+
+    def prepare(query: Query) -> Runner:
+        return lambda given: [list(row.values()) for row in database.execute(query.text, given)]
+
+    return prepare
+
+
+def networkit(graph: inputs.Graph) -> Callable[[Query], Runner]:
+    """NetworKit's own algorithms, on a graph that is in memory already."""
+    import networkit
+    import numpy
+
+    pairs = numpy.fromfile(graph.pairs, dtype="<u4").astype("u8")
+    held = networkit.Graph(graph.node_count)
+    held.addEdges((pairs[::2].copy(), pairs[1::2].copy()))
+    held.indexEdges()
+    search = networkit.distance.BidirectionalBFS(held, 0, 1, False)
+
+    def shortest(given: Parameters) -> Rows:
+        search.setSource(given["i"])
+        search.setTarget(given["j"])
+        return [[int(search.run().getDistance())]]
+
+    def triangles(_: Parameters) -> Rows:
+        scores = networkit.sparsification.TriangleEdgeScore(held).run().scores()
+        return [[int(sum(scores)) // 3]]
+
+    return lambda query: triangles if query.name == "triangles" else shortest
+
+
+def run_peer(name: str, graph: inputs.Graph, chosen: list[Query], threads: int) -> None:
+    """Does what queries.rs does, and prints the same."""
+    if name in KUZUS:
+        prepare = kuzu(name, graph, threads)
+    else:
+        prepare = grafeo(graph) if name == "grafeo" else networkit(graph)
+    for query in (query for query in chosen if name in query.peers):
+        run, seconds, answers = prepare(query), [], []
+        for parameters in query.runs:
+            start = time.perf_counter()
+            answers.append(run(parameters))
+            seconds.append(time.perf_counter() - start)
+        print(json.dumps({"name": query.name, "seconds": seconds, "answers": answers}))
+
+
+def run_ours(binary: Path, graph: inputs.Graph, chosen: list[Query], threads: int) -> harness.Run:
+    """Loads a new database, and runs the queries on it."""
+    setup = [TABLES[0], f"{TABLES[1]} VALID AT ts", *load_statements(graph)]
+    with tempfile.TemporaryDirectory(dir=graph.folder) as scratch:
+        script = Path(scratch) / "queries.json"
+        script.write_text(json.dumps({"setup": setup, "queries": list(map(asdict, chosen))}))
+        return harness.run([binary, "queries", Path(scratch) / "db", script], threads)
+
+
+def comparable(answers: list[Rows]) -> list[Rows]:
+    """The answers of each run, whatever the order of their rows and the last bits of a mean."""
+
+    def rounded(row: list[Any]) -> list[Any]:
+        return [round(value, 6) if isinstance(value, float) else value for value in row]
+
+    return [sorted(map(rounded, rows)) for rows in answers]
+
+
+def milliseconds(line: dict[str, Any]) -> float:
+    """The median time of the runs after the warm-up."""
+    seconds = line["seconds"]
+    return round(1_000 * float(statistics.median(seconds[len(seconds) // 5 :])), 4)
+
+
+def main() -> None:
+    """Runs every side, fails if any two disagree, and prints a line for each query."""
+    parser = harness.parser(__doc__)
+    inputs.add_scale(parser)
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+    parser.add_argument("--only", nargs="+", default=[""], help="parts of the queries' names")
+    parser.add_argument("--grafeo-python", default=sys.executable, help="Grafeo needs Python 3.12")
+    parser.add_argument("--be", choices=PEERS, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    graph, threads = inputs.lfr(options.scale), options.threads
+    chosen = [q for q in queries(graph.node_count) if any(part in q.name for part in options.only)]
+    if options.be:
+        return run_peer(options.be, graph, chosen, threads)
+
+    ours = run_ours(options.binary or harness.build(), graph, chosen, threads).lines
+    theirs = {}
+    for peer in options.peers:
+        python = options.grafeo_python if peer == "grafeo" else sys.executable
+        lines = harness.run([python, *sys.argv, "--be", peer], threads).lines
+        theirs[peer] = {line["name"]: line for line in lines}
+    for line in ours:
+        name, times = line["name"], {}
+        for peer in (peer for peer in theirs if name in theirs[peer]):
+            if comparable(theirs[peer][name]["answers"]) != comparable(line["answers"]):
+                raise SystemExit(f"{name}: {peer} gives another answer")
+            times[f"{peer}_ms"] = milliseconds(theirs[peer][name])
+        harness.report(name, threads, ballroom_ms=milliseconds(line), **times)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,135 @@
+//! Spares a pipeline the rows that its sink would only count, or not tell from one another.
+
+use ballroom_storage::Value;
+
+use super::{
+    AggregateFunction, Aggregation, Degree, Expr, Op, Page, Pipeline, Sink, Slot, Step, StepKind,
+};
+use crate::query::functions::Aggregate;
+
+impl Pipeline {
+    /// Each needs every `keep` filled in, and says whether it has put those out of date.
+    pub(super) const SHORTCUTS: [fn(&mut Self) -> bool; 3] =
+        [Self::count_rows, Self::count_last_hop, Self::reach_once];
+
+    /// `count(x)` is `count(*)` where a step has matched `x`.
+    fn count_rows(&mut self) -> bool {
+        let Sink::Group { aggregates, .. } = &mut self.sink else { return false };
+        let mut has_changed = false;
+        for aggregate in aggregates {
+            if let (AggregateFunction::Count, false, [counted]) =
+                (aggregate.function, aggregate.distinct, &aggregate.args[..])
+                && counted.as_slot().is_some_and(|slot| self.steps.iter().any(|s| s.matches(slot)))
+            {
+                aggregate.args.clear();
+                has_changed = true;
+            }
+        }
+        has_changed
+    }
+
+    /// A last hop whose edges and far nodes nothing reads gives its degree in place of its rows.
+    fn count_last_hop(&mut self) -> bool {
+        let Sink::Group { aggregates, .. } = &mut self.sink else { return false };
+        let is_tail = |step: &Step| matches!(step.kind, StepKind::Filter(_) | StepKind::Project(_));
+        let Some(position) = self.steps.iter().rposition(|step| !is_tail(step)) else {
+            return false;
+        };
+        let (before, rest) = self.steps.split_at_mut(position);
+        let Some((Step { kind: StepKind::Expand(expand), keep }, tail)) = rest.split_first() else {
+            return false;
+        };
+        let (edge, span) = (expand.hop.edge, expand.hop.span);
+        let taken = |test: &Expr| match (&test.op, &test.args[..]) {
+            (Op::Disjoint, [first, second]) => {
+                let slots = [first.as_slot()?, second.as_slot()?];
+                let other = slots[1 - slots.iter().position(|slot| *slot == edge)?];
+                before.iter().any(|step| step.matches(other)).then_some(other)
+            }
+            _ => None,
+        };
+        let (taken, keep): (Option<Vec<_>>, _) = match tail.first() {
+            Some(Step { kind: StepKind::Filter(tests), keep: after })
+                if tests.iter().any(|test| test.op == Op::Disjoint) =>
+            {
+                (tests.iter().map(taken).collect(), after)
+            }
+            _ => (Some(Vec::new()), keep),
+        };
+        let is_counted = |a: &Aggregation| a.args.is_empty() || a.ignores_repeats();
+        let Some(taken) = taken.filter(|_| {
+            expand.takes_shortcuts
+                && !expand.is_closing
+                && expand.meeting.is_none()
+                && !keep.contains(&edge)
+                && !keep.contains(&expand.to.slot)
+                && tail.iter().all(Step::is_deterministic)
+                && aggregates.iter().all(is_counted)
+        }) else {
+            return false;
+        };
+        for count in aggregates.iter_mut().filter(|aggregate| aggregate.args.is_empty()) {
+            count.function = AggregateFunction::Other(Aggregate::Sum);
+            count.args.push(Expr::slot(edge, span));
+        }
+        let replaced = position..position + 1 + usize::from(!taken.is_empty());
+        let degree = StepKind::Degree(Degree { expand: expand.clone(), taken });
+        self.steps.splice(replaced, [degree.into()]);
+        true
+    }
+
+    /// Where repeated rows make no difference, a walk need only find each of its ends once.
+    fn reach_once(&mut self) -> bool {
+        let ignores_repeats = match (&self.sink, &self.page) {
+            (Sink::Group { aggregates, .. }, _) => aggregates.iter().all(|a| a.ignores_repeats()),
+            (_, Page { skip: None, limit: Some(limit) }) => limit.op == Op::Constant(Value::Int(1)),
+            _ => false,
+        };
+        let steps = self.steps.iter_mut().rev();
+        for Step { kind, keep } in steps.take_while(|s| ignores_repeats && s.is_deterministic()) {
+            if let StepKind::Walk(walk) = kind {
+                walk.gives_ends_once = walk.expand.takes_shortcuts
+                    && walk.repeat.min <= 1
+                    && walk.repeat.shortest.is_none()
+                    && !keep.contains(&walk.expand.hop.edge);
+            }
+        }
+        false
+    }
+}
+
+impl Aggregation {
+    fn ignores_repeats(&self) -> bool {
+        let is_extreme =
+            matches!(self.function, AggregateFunction::Other(Aggregate::Min | Aggregate::Max));
+        (self.distinct || is_extreme) && self.args.iter().all(Expr::is_deterministic)
+    }
+}
+
+impl Step {
+    /// Whether it fills a slot with one node or edge in every row.
+    fn matches(&self, slot: Slot) -> bool {
+        match &self.kind {
+            StepKind::ScanNodes(scan) => scan.node.slot == slot,
+            StepKind::ScanEdges(scan) => scan.hop.edge == slot,
+            StepKind::Ends(ends) => [ends.left.slot, ends.right.slot].contains(&slot),
+            StepKind::Expand(expand) => {
+                [expand.hop.edge, expand.to.slot].contains(&slot)
+                    || expand.meeting.as_ref().is_some_and(|meeting| meeting.hop.edge == slot)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether equal rows always make equal rows.
+    fn is_deterministic(&self) -> bool {
+        match &self.kind {
+            StepKind::Filter(tests) => tests.iter().all(Expr::is_deterministic),
+            StepKind::Project(items) => items.iter().all(|(_, expr)| expr.is_deterministic()),
+            StepKind::Unwind(list, _) => list.is_deterministic(),
+            StepKind::Walk(walk) => walk.repeat.filters.iter().all(Expr::is_deterministic),
+            StepKind::Optional(optional) => optional.steps.iter().all(Self::is_deterministic),
+            _ => true,
+        }
+    }
+}
