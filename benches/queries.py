@@ -194,11 +194,10 @@ def networkit(graph: inputs.Graph) -> Callable[[Query], Runner]:
     held = networkit.Graph(graph.node_count)
     held.addEdges((pairs[::2].copy(), pairs[1::2].copy()))
     held.indexEdges()
-    search = networkit.distance.BidirectionalBFS(held, 0, 1, False)
 
     def shortest(given: Parameters) -> Rows:
-        search.setSource(given["i"])
-        search.setTarget(given["j"])
+        # A search that is run again with other ends gives wrong distances.
+        search = networkit.distance.BidirectionalBFS(held, given["i"], given["j"], False)
         return [[int(search.run().getDistance())]]
 
     def triangles(_: Parameters) -> Rows:
