@@ -13,8 +13,8 @@ use serde_json::json;
 use crate::{Result, time};
 
 const BATCH: usize = 1_000;
-const BATCHES: usize = 100;
-const SINGLES: usize = 10_000;
+const BATCHES: usize = 20;
+const SINGLES: usize = 2_000;
 const REOPENINGS: usize = 100;
 /// What `plain` and `maintained` each commit.
 const PER_STEP: usize = BATCH * BATCHES + SINGLES;

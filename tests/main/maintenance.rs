@@ -11,6 +11,8 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use tempfile::TempDir;
 
+use crate::support::shell;
+
 const NODES: u32 = 60;
 
 const SCHEMA: &str = "
@@ -343,4 +345,17 @@ fn a_large_load_starts_again_and_keeps_the_ids() {
     let groups = "MATCH (n:P) WITH n.c AS c, count(*) AS size RETURN size, count(*) ORDER BY size";
     assert_eq!(pairs(&db, groups), [(10, 2499), (11, 1)]);
     assert_eq!(alive(&db, "c").len(), 2500);
+}
+
+#[test]
+fn a_ring_has_the_same_communities_on_one_thread_and_on_eight() {
+    let script = "UNWIND range(0, 11) AS i CREATE (:N {i: i});
+        CALL communities({store: 'kept', maintain: true}) YIELD name RETURN name;
+        MATCH (a), (b) WHERE b.i = (a.i + 1) % 12 CREATE (a)-[:R]->(b);
+        CALL communities() YIELD node, community RETURN community, node.kept ORDER BY node.i";
+    let folder = TempDir::new().unwrap();
+    let [one, eight] = ["1", "8"].map(|threads| {
+        shell(folder.path(), &["--threads", threads, "--format", "jsonl", "-c", script], "").rows()
+    });
+    assert_eq!((one.len(), &one), (13, &eight));
 }
