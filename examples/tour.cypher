@@ -21,9 +21,8 @@ CREATE SUBGRAPH recent AS
   (:Paper)-[:CITES]->(cited:Paper WHERE cited.published.year >= 2021)
   DURING date('2021-01-01') TO date('2025-01-01');
 
-// 4. Learn a vector for each author and paper from the links and the titles. Leave `tasks` out to
-//    draw together what happens at the same time, too.
-CALL embed('recent', {features: ['title'], tasks: ['topology'], store: 'topics'});
+// 4. Learn a vector for each author and paper from the links, their dates and the titles.
+CALL embed('recent', {features: ['title'], store: 'topics'});
 
 // 5. Find communities among the vectors. Nobody says how many, and `subject` is never shown to it.
 CALL communities('recent', {embedding: 'topics', store: 'field'});

@@ -17,6 +17,9 @@ fn the_tour_finds_its_subjects() {
     let rows = run(&["-f", tour.to_str().unwrap(), "--format", "jsonl"], "").rows();
     let communities: Vec<_> = rows.iter().filter(|row| row.get("subjects").is_some()).collect();
     assert_eq!(communities.len(), 4, "{communities:?}");
+    // Authors in communities of their own would cut every edge to their papers.
+    let stored = rows.iter().find(|row| row.get("modularity").is_some()).unwrap();
+    assert!(stored["communities"] == 4 && stored["modularity"].as_f64().unwrap() > 0.7);
     assert!(communities.iter().all(|row| row["subjects"].as_array().unwrap().len() == 1));
     assert_eq!(rows.iter().filter(|row| row.get("could_cite").is_some()).count(), 5);
 }

@@ -72,7 +72,7 @@ pub struct Options {
     pub window: Option<u64>,
     /// The weight of the topology task's loss.
     pub topology_weight: f32,
-    /// The weight of the time task's loss.
+    /// The weight of the time task's loss. It also sets time's share of the tuned model's vectors.
     pub time_weight: f32,
     /// The weight of the loss that ties the tuned network's output to its input.
     pub drift_weight: f32,
@@ -104,7 +104,7 @@ impl Default for Options {
             q: 0.5,
             window: None,
             topology_weight: 1.0,
-            time_weight: 1.0,
+            time_weight: 0.6,
             drift_weight: 1.0,
             cluster_weight: 0.3,
             rounds: None,
@@ -125,6 +125,7 @@ impl Options {
             batch: Some(128),
             negatives: 10,
             q: 0.5,
+            time_weight: 1.0,
             drift_weight: 0.0,
             cluster_weight: 0.01,
             ..Self::default()

@@ -22,7 +22,7 @@ use crate::{Adjacency, Error, Graph, Matrix, Monitor, Result, propagate};
 /// One dimension in this many starts as the time task's.
 const DIMENSIONS_PER_ERA: usize = 8;
 /// How long an era is with time alone, beside propagated features of length 1.
-const LONGEST_ERA: f32 = 4.0;
+const LONGEST_ERA: f32 = 8.0;
 const GATE_BIAS: f32 = 2.0;
 
 /// A graph with the indexes that its contexts are drawn from.
@@ -89,7 +89,7 @@ impl<'a> Setup<'a> {
         (dim - count).max(1)..dim
     }
 
-    /// With equal weights, time and topology get about equal shares of the variance.
+    /// With equal weights, a node of one moment starts with as much time in it as topology.
     fn era_length(&self) -> f32 {
         let Options { tasks, time_weight, topology_weight, .. } = *self.options;
         let ratio = if tasks.topology { time_weight / topology_weight } else { f32::INFINITY };

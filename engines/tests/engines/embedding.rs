@@ -93,7 +93,9 @@ fn planted_groups_are_found_with_rich_poor_or_no_features() {
 fn the_time_task_brings_contemporaries_together() {
     let (graph, features) = library();
     let gap = |topology, time| {
-        let options = Options { tasks: Tasks { topology, time }, epochs: Some(40), ..brief() };
+        // Time says little here, since every paper is active in both halves.
+        let tasks = Tasks { topology, time };
+        let options = Options { tasks, time_weight: 4.0, epochs: Some(40), ..brief() };
         let embedding = train(&graph, Some(&features), &options).embedding;
         let to = |author: usize, other: usize| cosine(embedding.row(author), embedding.row(other));
         (0..199).map(|author| to(author, author + 1) - to(author, author + 201)).sum::<f32>()
@@ -334,7 +336,7 @@ impl Monitor for Watcher {
 fn training_reports_a_falling_loss_and_can_be_cancelled() {
     let (graph, features) = library();
     let watcher = Watcher(Mutex::default(), 12);
-    let result = mgtcom::train(&graph, Some(&features), &Options::default(), &watcher);
+    let result = mgtcom::train(&graph, Some(&features), &Options::paper(), &watcher);
     assert!(matches!(result, Err(Error::Cancelled)));
     let losses = watcher.0.into_inner().unwrap();
     assert!(losses.len() == 12 && losses[11] < losses[0], "{losses:?}");
@@ -349,7 +351,10 @@ fn cora_beats_the_published_nmi() {
     let features =
         Encoder::fit(&cora.graph, &columns).unwrap().encode(&cora.graph, &columns).unwrap();
     for seed in 0..3 {
-        let trained = train(&cora.graph, Some(&features), &Options { seed, ..Options::default() });
+        let (options, watcher) =
+            (Options { seed, ..Options::default() }, Watcher(Mutex::default(), usize::MAX));
+        let trained = mgtcom::train(&cora.graph, Some(&features), &options, &watcher).unwrap();
+        assert!(trained.loss < watcher.0.into_inner().unwrap()[0]);
         let options = mixture::Options { seed, ..Default::default() };
         let fit = mixture::fit(&trained.embedding, &options, &Unwatched).unwrap();
         let nmi = cora.nmi(&fit.partition.labels);
