@@ -89,7 +89,8 @@ impl Evolution {
             links: 0,
             incremental: options.boolean("incremental")?.unwrap_or(true),
             embedding: Embedder::csadw_settings(options)?,
-            regression: regression(is_paper, seed),
+            // With degrees, each link would earn its ends the next, until hubs link only to hubs.
+            regression: links::Options { degrees: false, ..regression(is_paper, seed) },
             communities,
         };
         let is_percent = |value: &Value| f64::from_value(value).filter(|&p| p > 0.0 && p <= 100.0);
