@@ -1,5 +1,6 @@
 //! One statement's way into the store.
 
+use ballroom_engines::Monitor;
 use ballroom_storage::{Snapshot, Store, Transaction};
 
 use crate::error::{Error, ErrorKind, Result};
@@ -12,7 +13,7 @@ pub(crate) struct Access<'a>(State<'a>);
 
 enum State<'a> {
     /// The store is absent if the statement may not write.
-    Reading(Snapshot, Option<&'a Store>),
+    Reading(Snapshot, Option<(&'a Store, &'a dyn Monitor)>),
     Started(Transaction),
     Within(&'a mut Transaction),
 }
@@ -24,8 +25,8 @@ impl<'a> Access<'a> {
     }
 
     /// For a statement that starts a transaction of its own if it writes.
-    pub fn on_demand(store: &'a Store, snapshot: Snapshot) -> Self {
-        Self(State::Reading(snapshot, Some(store)))
+    pub fn on_demand(store: &'a Store, snapshot: Snapshot, monitor: &'a dyn Monitor) -> Self {
+        Self(State::Reading(snapshot, Some((store, monitor))))
     }
 
     /// For a statement of an open transaction.
@@ -47,11 +48,20 @@ impl<'a> Access<'a> {
         }
     }
 
+    /// The last commit that the statement sees, without the writes of its transaction.
+    pub fn committed(&self) -> &Snapshot {
+        match &self.0 {
+            State::Reading(snapshot, _) => snapshot,
+            State::Started(transaction) => transaction.base(),
+            State::Within(transaction) => transaction.base(),
+        }
+    }
+
     /// Fails if [`Access::writer`] is bound to, so that long work need not be done first.
     pub fn check_writable(&self) -> Result<()> {
         match self.0 {
             State::Reading(_, None) => Err(read_only_transaction()),
-            State::Reading(_, Some(store)) if store.is_read_only() => {
+            State::Reading(_, Some((store, _))) if store.is_read_only() => {
                 Err(ballroom_storage::Error::ReadOnly.into())
             }
             _ => Ok(()),
@@ -61,8 +71,8 @@ impl<'a> Access<'a> {
     /// The transaction to write to. The first call may wait for another writer, and moves
     /// [`Access::snapshot`] on to the latest commit.
     pub fn writer(&mut self) -> Result<&mut Transaction> {
-        if let State::Reading(_, Some(store)) = self.0 {
-            self.0 = State::Started(store.begin()?);
+        if let State::Reading(_, Some((store, monitor))) = self.0 {
+            self.0 = State::Started(store.begin_unless(&|| monitor.is_cancelled())?);
         }
         match &mut self.0 {
             State::Reading(..) => Err(read_only_transaction()),

@@ -33,6 +33,10 @@ impl CancelHandle {
         self.0.store(true, Ordering::Relaxed);
     }
 
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+
     pub(crate) fn reset(&self) {
         self.0.store(false, Ordering::Relaxed);
     }
@@ -153,7 +157,7 @@ impl<'a> Context<'a> {
 impl Monitor for Context<'_> {
     #[inline]
     fn is_cancelled(&self) -> bool {
-        self.settings.cancel.0.load(Ordering::Relaxed) || self.watch.is_breached()
+        self.settings.cancel.is_cancelled() || self.watch.is_breached()
     }
 
     fn report(&self, progress: Progress) {

@@ -28,7 +28,8 @@ use crate::session::{Session, Shared};
 pub struct Database(Arc<Shared>, Limits);
 
 impl Database {
-    /// Opens the database in a folder, and creates it if it is missing.
+    /// Opens the database in a folder, and creates it if it is missing. One that may not be
+    /// written is opened read-only.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         Ok(Self::over(Store::open(folder)?))
     }
@@ -59,7 +60,8 @@ impl Database {
         self.limited(Session::managed(self.0.clone())).query(text, &parameters)
     }
 
-    /// Starts a transaction, once any other writer has finished.
+    /// Starts a transaction, once any other thread's has ended. Until this one ends, a write by
+    /// this thread that does not go through it is an error.
     pub fn begin(&self) -> Result<Transaction> {
         let mut session = self.limited(Session::managed(self.0.clone()));
         session.begin(false)?;

@@ -183,7 +183,8 @@ impl From<ballroom_storage::Error> for Error {
             Store::Type(_) => ErrorKind::Type,
             Store::Exists(_) => ErrorKind::Name,
             Store::Deleted(_) => ErrorKind::EntityNotFound,
-            Store::ReadOnly => ErrorKind::Transaction,
+            Store::ReadOnly | Store::Deadlock => ErrorKind::Transaction,
+            Store::Cancelled => ErrorKind::Cancelled,
             Store::Io { .. } | Store::Corrupt { .. } | Store::Format { .. } | Store::Locked(_) => {
                 ErrorKind::Storage
             }

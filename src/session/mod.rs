@@ -120,7 +120,7 @@ impl Session {
         self.open = Some(if read_only || store.is_read_only() {
             Open::Reading(latest(store)?)
         } else {
-            Open::Writing(Box::new(store.begin()?))
+            Open::Writing(Box::new(store.begin_unless(&|| self.settings.cancel.is_cancelled())?))
         });
         Ok(())
     }
@@ -151,7 +151,9 @@ impl Session {
             Checkpoint if self.open.is_some() => {
                 return Err(misplaced("CHECKPOINT cannot run inside a transaction"));
             }
-            Checkpoint => self.shared.store.checkpoint()?,
+            Checkpoint => {
+                self.shared.store.checkpoint_unless(&|| self.settings.cancel.is_cancelled())?
+            }
             _ => return self.run_atomically(text, parsed, parameters),
         }
         Ok(Rows::default())
@@ -164,6 +166,7 @@ impl Session {
         let rows = match &mut self.open {
             Some(Open::Reading(snapshot)) => run(&mut Access::reading(snapshot.clone())),
             Some(Open::Writing(transaction)) => {
+                transaction.take_over();
                 let (savepoint, before) = (transaction.savepoint(), transaction.snapshot());
                 let rows = run(&mut Access::within(transaction));
                 let rows = rows.and_then(|rows| {
@@ -173,7 +176,7 @@ impl Session {
                 rows.inspect_err(|_| transaction.rollback_to(savepoint))
             }
             None => {
-                let mut access = Access::on_demand(&shared.store, latest(&shared.store)?);
+                let mut access = Access::on_demand(&shared.store, latest(&shared.store)?, &context);
                 run(&mut access).and_then(|rows| match access.into_transaction() {
                     Some(transaction) => shared.keeper.commit(transaction, &context).map(|()| rows),
                     None => Ok(rows),

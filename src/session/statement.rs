@@ -63,7 +63,7 @@ pub(super) fn run(
         }
         StatementKind::Backup(folder) => {
             let path = context.resolve_path(&*path(folder, context)?);
-            access.current().backup(path).at(folder.span)?;
+            access.committed().backup(path).at(folder.span)?;
         }
         _ => return Err(Error::new(ErrorKind::Semantic, "this statement is not supported yet")),
     }

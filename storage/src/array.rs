@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jiff::tz::TimeZone;
+use jiff::tz::{Offset, TimeZone};
 
 use crate::time::{date_to_micros, micros_to_date, micros_to_timestamp};
 use crate::types::ColumnType;
@@ -361,6 +361,11 @@ fn exact_type(value: &Value) -> ColumnType {
         Value::String(_) => ColumnType::String,
         Value::Date(_) => ColumnType::Date,
         Value::DateTime(time) if *time.time_zone() == TimeZone::UTC && time.nanosecond() == 0 => {
+            ColumnType::Timestamp
+        }
+        Value::LocalDateTime(time)
+            if time.nanosecond() == 0 && Offset::UTC.to_timestamp(*time).is_err() =>
+        {
             ColumnType::Timestamp
         }
         Value::Vector(vector) if !vector.is_empty() => ColumnType::Vector(vector.len() as u32),

@@ -76,11 +76,24 @@ pub enum Error {
     /// A write met a database that was opened read-only.
     #[error("the database is open read-only")]
     ReadOnly,
+    /// A thread would have waited for its own transaction.
+    #[error("this thread has a transaction open; write through that one, or end it first")]
+    Deadlock,
+    /// The wait for another writer was given up.
+    #[error("the statement was cancelled")]
+    Cancelled,
 }
 
 impl Error {
     pub(crate) fn io(path: &Path, cause: io::Error) -> Self {
         Self::Io { path: path.to_owned(), cause: Arc::new(cause) }
+    }
+
+    /// The failure of a commit that could not be taken back either.
+    pub(crate) fn in_doubt(self) -> Self {
+        let Self::Io { path, cause } = self else { return self };
+        let text = format!("{cause}; after reopening, check whether this commit took effect");
+        Self::io(&path, io::Error::new(cause.kind(), text))
     }
 
     pub(crate) fn corrupt(path: &Path, detail: &'static str) -> Self {

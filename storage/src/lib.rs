@@ -27,6 +27,7 @@ mod format;
 mod graph;
 mod ids;
 mod persist;
+mod queue;
 mod state;
 mod store;
 mod time;

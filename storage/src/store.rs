@@ -1,15 +1,17 @@
 //! An open database: its latest snapshot, and the queue for its one writer.
 
+use std::io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
-use parking_lot::{Condvar, Mutex};
+use parking_lot::Mutex;
 
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::graph::{Snapshot, State};
 use crate::persist::{self, Commit, Disk, Folder, Follower, Writer};
+use crate::queue::Queue;
 use crate::transaction::Transaction;
 
 /// An open database. Clones share it; it closes when the last clone and transaction are dropped.
@@ -20,9 +22,7 @@ struct Shared {
     latest: ArcSwap<State>,
     folder: Option<PathBuf>,
     role: Role,
-    /// Writers are served in the order of their tickets, so that none starves.
-    tickets: Mutex<Tickets>,
-    turn_ended: Condvar,
+    queue: Queue,
 }
 
 enum Role {
@@ -30,16 +30,19 @@ enum Role {
     Follower(Mutex<Follower>),
 }
 
-#[derive(Default)]
-struct Tickets {
-    issued: u64,
-    served: u64,
-}
-
 impl Store {
-    /// Opens the database in a folder for reading and writing, and creates it if need be.
+    /// Opens the database in a folder, and creates it if need be. One that may not be written is
+    /// opened read-only.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        Self::open_on(Arc::new(Folder::new(folder.as_ref())?))
+        let folder = folder.as_ref();
+        Self::open_on(Arc::new(Folder::new(folder)?)).or_else(|error| match &error {
+            Error::Io { cause, .. }
+                if matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem) =>
+            {
+                Self::open_read_only(folder).map_err(|_| error)
+            }
+            _ => Err(error),
+        })
     }
 
     pub(crate) fn open_on(disk: Arc<dyn Disk>) -> Result<Self> {
@@ -49,7 +52,10 @@ impl Store {
 
     /// Opens a database without writing or creating anything. Another process may be writing it.
     pub fn open_read_only(folder: impl AsRef<Path>) -> Result<Self> {
-        let disk = Arc::new(Folder::new(folder.as_ref())?);
+        Self::follow_on(Arc::new(Folder::new(folder.as_ref())?))
+    }
+
+    pub(crate) fn follow_on(disk: Arc<dyn Disk>) -> Result<Self> {
         let (follower, state) = Follower::open(disk.clone())?;
         Ok(Self::new(state, Some(disk.folder()), Role::Follower(follower.into())))
     }
@@ -61,8 +67,7 @@ impl Store {
 
     fn new(state: State, folder: Option<&Path>, role: Role) -> Self {
         let (latest, folder) = (ArcSwap::from_pointee(state), folder.map(Path::to_owned));
-        let (tickets, turn_ended) = Default::default();
-        Self(Arc::new(Shared { latest, folder, role, tickets, turn_ended }))
+        Self(Arc::new(Shared { latest, folder, role, queue: Queue::default() }))
     }
 
     /// The latest commit that this handle knows of. Takes no lock.
@@ -80,16 +85,25 @@ impl Store {
         Ok(())
     }
 
-    /// Starts a transaction, once the one before it has ended. A thread that calls this while it
-    /// holds a transaction waits for itself.
+    /// Starts a transaction, once the one before it has ended. Fails if that is this thread's own.
     pub fn begin(&self) -> Result<Transaction> {
-        let turn = self.wait_for_turn()?;
+        self.begin_unless(&|| false)
+    }
+
+    /// [`Self::begin`], but it stops waiting once `is_cancelled`.
+    pub fn begin_unless(&self, is_cancelled: &dyn Fn() -> bool) -> Result<Transaction> {
+        let turn = self.wait_for_turn(is_cancelled)?;
         Ok(Transaction::new(turn, self.snapshot()))
     }
 
     /// Moves the log's commits into segments. Waits its turn as a writer.
     pub fn checkpoint(&self) -> Result<()> {
-        let _turn = self.wait_for_turn()?;
+        self.checkpoint_unless(&|| false)
+    }
+
+    /// [`Self::checkpoint`], but it stops waiting once `is_cancelled`.
+    pub fn checkpoint_unless(&self, is_cancelled: &dyn Fn() -> bool) -> Result<()> {
+        let _turn = self.wait_for_turn(is_cancelled)?;
         let mut writer = self.writer()?.lock();
         if writer.is_dirty() {
             self.0.latest.store(writer.checkpoint(&self.snapshot().0)?);
@@ -114,12 +128,9 @@ impl Store {
         }
     }
 
-    fn wait_for_turn(&self) -> Result<Turn> {
+    fn wait_for_turn(&self, is_cancelled: &dyn Fn() -> bool) -> Result<Turn> {
         self.writer()?;
-        let mut tickets = self.0.tickets.lock();
-        let ticket = tickets.issued;
-        tickets.issued += 1;
-        self.0.turn_ended.wait_while(&mut tickets, |tickets| tickets.served < ticket);
+        self.0.queue.enter(is_cancelled)?;
         Ok(Turn(self.clone()))
     }
 }
@@ -137,16 +148,27 @@ pub(crate) struct Turn(Store);
 
 impl Turn {
     pub fn commit(self, commit: &Commit, state: Arc<State>) -> Result<()> {
-        let state = self.0.writer()?.lock().commit(commit, state)?;
-        self.0.0.latest.store(state);
+        let (mut writer, latest) = (self.0.writer()?.lock(), &self.0.0.latest);
+        match writer.commit(commit, state) {
+            Ok(state) => latest.store(state),
+            Err(error) if writer.may_hold_failed_commit() => {
+                let restored = writer.checkpoint(&latest.load_full());
+                latest.store(restored.map_err(|_| error.clone().in_doubt())?);
+                return Err(error);
+            }
+            Err(error) => return Err(error),
+        }
         Ok(())
+    }
+
+    pub fn take_over(&self) {
+        self.0.0.queue.take_over();
     }
 }
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        self.0.0.tickets.lock().served += 1;
-        self.0.0.turn_ended.notify_all();
+        self.0.0.queue.leave();
     }
 }
 

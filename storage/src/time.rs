@@ -24,11 +24,18 @@ pub fn micros_to_date(micros: i64) -> civil::Date {
     EPOCH.saturating_add(SignedDuration::from_micros(micros)).date()
 }
 
-/// An instant as a `TIMESTAMP` column gives it.
+/// An instant as a `TIMESTAMP` column gives it. A time with a zone cannot lie in the first or last
+/// hours of the calendar, so those come without one, which means UTC.
 pub fn micros_to_timestamp(micros: i64) -> Value {
-    let limit = if micros < 0 { Timestamp::MIN } else { Timestamp::MAX };
-    let instant = Timestamp::from_microsecond(micros).unwrap_or(limit);
-    Value::DateTime(Arc::new(instant.to_zoned_datetime(TimeZone::UTC)))
+    match Timestamp::from_microsecond(micros) {
+        Ok(instant) => Value::DateTime(Arc::new(instant.to_zoned_datetime(TimeZone::UTC))),
+        Err(_) => {
+            let last = date_to_micros(civil::Date::MAX) + MICROS_PER_DAY - 1;
+            Value::LocalDateTime(
+                EPOCH.saturating_add(SignedDuration::from_micros(micros.min(last))),
+            )
+        }
+    }
 }
 
 impl Value {

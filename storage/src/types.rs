@@ -115,9 +115,7 @@ impl ColumnType {
             (
                 Self::Timestamp,
                 time @ (Value::Date(_) | Value::LocalDateTime(_) | Value::DateTime(_)),
-            ) => Some(time.as_time().map_or(Value::Null, micros_to_timestamp))
-                .filter(|instant| instant.as_time() == time.as_time())
-                .ok_or_else(|| "a time so far from the present".to_owned()),
+            ) => Ok(time.as_time().map_or(Value::Null, micros_to_timestamp)),
             (Self::List(element), Value::List(items)) => element.convert_all(items.iter().cloned()),
             (Self::List(element), Value::Vector(numbers)) => {
                 element.convert_all(numbers.iter().map(|&number| Value::Float(number.into())))

@@ -77,6 +77,12 @@ pub fn compare(a: &Value, b: &Value) -> Comparison {
         | (Value::Time(_), Value::Time(_))
         | (Value::LocalDateTime(_), Value::LocalDateTime(_))
         | (Value::DateTime(_), Value::DateTime(_)) => Comparison::Ordered(order(a, b)),
+        (Value::LocalDateTime(end), Value::DateTime(_))
+        | (Value::DateTime(_), Value::LocalDateTime(end))
+            if super::temporal::is_past_zones(*end) =>
+        {
+            Comparison::Ordered(order(a, b))
+        }
         _ => match (items(a), items(b)) {
             (Some(a), Some(b)) => std::iter::zip(&*a, &*b)
                 .map(|(a, b)| compare(a, b))

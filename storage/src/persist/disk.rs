@@ -14,6 +14,8 @@ pub(crate) trait Disk: Send + Sync {
     /// Makes the folder, durably, unless it exists.
     fn create_folder(&self) -> io::Result<()>;
     fn sync_folder(&self) -> io::Result<()>;
+    /// Syncs another process's writes to a file, or with `""` the folder, where a reader may.
+    fn flush(&self, name: &str);
     fn list(&self) -> io::Result<Vec<String>>;
     /// Up to `len` bytes from `offset` on.
     fn read(&self, name: &str, offset: u64, len: u64) -> io::Result<Vec<u8>>;
@@ -58,6 +60,20 @@ impl Folder {
     }
 }
 
+struct Lock {
+    file: File,
+    process: u32,
+}
+
+impl Drop for Lock {
+    /// Closing is not enough while a child that another thread is starting shares the file.
+    fn drop(&mut self) {
+        if self.process == std::process::id() {
+            let _ = self.file.unlock();
+        }
+    }
+}
+
 fn sync_directory(path: &Path) -> io::Result<()> {
     // Windows cannot open a directory as a file.
     if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
@@ -78,6 +94,10 @@ impl Disk for Folder {
 
     fn sync_folder(&self) -> io::Result<()> {
         sync_directory(&self.0)
+    }
+
+    fn flush(&self, name: &str) {
+        let _ = File::open(self.path(name)).and_then(|file| file.sync_data());
     }
 
     fn list(&self) -> io::Result<Vec<String>> {
@@ -118,7 +138,7 @@ impl Disk for Folder {
     fn lock(&self, name: &str) -> io::Result<Option<Box<dyn Send>>> {
         let file = File::options().append(true).create(true).open(self.path(name))?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(Box::new(file))),
+            Ok(()) => Ok(Some(Box::new(Lock { file, process: std::process::id() }))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::disk::Disk;
-use super::log::Position;
+use super::log::{LOG, Position};
 use super::manifest::{Manifest, peek_generation};
 use super::writer::no_manifest;
 use crate::error::Result;
@@ -28,7 +28,9 @@ impl Follower {
     pub fn catch_up(&mut self, known: &State) -> Result<Option<State>> {
         // The log comes first: a checkpoint that hides a commit there has changed the manifest.
         let has_more = self.position.has_more(&*self.disk, known)?;
-        if peek_generation(&*self.disk)? != Some(self.position.generation) {
+        if self.position.is_retracted(&*self.disk)?
+            || peek_generation(&*self.disk)? != Some(self.position.generation)
+        {
             return self.read(None).map(Some);
         }
         has_more.then(|| self.read(Some(known))).transpose()
@@ -41,13 +43,18 @@ impl Follower {
                 Some(state) => (self.position, Ok(state.clone())),
                 None => {
                     let manifest = Manifest::read(disk)?.ok_or_else(|| no_manifest(disk))?;
+                    disk.flush("");
                     (Position::start_of(manifest.generation), manifest.load(disk))
                 }
             };
             let state =
                 state.and_then(|mut state| position.replay(disk, &mut state).map(|_| state));
+            // What is shown must survive a power cut, and the writer's own sync may be under way.
+            if position.offset > 0 {
+                disk.flush(LOG);
+            }
             // A checkpoint meanwhile may have removed a segment or overwritten the log.
-            if peek_generation(disk)? != Some(position.generation) {
+            if position.is_retracted(disk)? || peek_generation(disk)? != Some(position.generation) {
                 continue;
             }
             failures += usize::from(state.is_err());

@@ -108,6 +108,8 @@ pub(super) struct Position {
     pub generation: u64,
     pub offset: usize,
     pub weight: usize,
+    /// Where the last record that was replayed starts, and its header.
+    last: Option<(usize, [u8; HEADER])>,
 }
 
 impl Position {
@@ -125,6 +127,13 @@ impl Position {
         Ok(commit_number(&bytes) == Some(state.commit_number + 1))
     }
 
+    /// Whether the writer has taken back the last commit that was replayed, as it does if its sync
+    /// fails.
+    pub fn is_retracted(&self, disk: &dyn Disk) -> Result<bool> {
+        let Some((offset, header)) = self.last else { return Ok(false) };
+        Ok(disk.read(LOG, offset as u64, HEADER as u64).in_file(disk, LOG)? != header)
+    }
+
     /// Applies the commits from here on, and gives the length of the file.
     pub fn replay(&mut self, disk: &dyn Disk, state: &mut State) -> Result<usize> {
         if self.generation == 0 {
@@ -138,6 +147,7 @@ impl Position {
         {
             let operations =
                 apply(body, state).ok_or_else(|| damaged("a commit is unreadable"))??;
+            self.last = rest.first_chunk().map(|header| (self.offset, *header));
             self.offset += HEADER + body.len();
             self.weight += body.len() + operations * OPERATION_WEIGHT;
             rest = &rest[HEADER + body.len()..];
@@ -175,6 +185,8 @@ fn apply(body: &[u8], state: &mut State) -> Option<Result<usize>> {
 /// The log, open for appending.
 pub(super) struct Log {
     pub position: Position,
+    /// Set when an append has failed and so has erasing its record.
+    pub may_hold_failed_commit: bool,
     file: Box<dyn DiskFile>,
     file_len: usize,
 }
@@ -184,8 +196,17 @@ impl Log {
     pub fn open(disk: &dyn Disk, generation: u64, state: &mut State) -> Result<Self> {
         let mut position = Position::start_of(generation);
         let file_len = position.replay(disk, state)?;
-        let file = disk.open(LOG, generation == 0).in_file(disk, LOG)?;
-        Ok(Self { position, file, file_len })
+        let mut file = disk.open(LOG, generation == 0).in_file(disk, LOG)?;
+        // The last writer may have died before it synced a commit that is about to be shown.
+        if position.offset > 0 {
+            file.sync().in_file(disk, LOG)?;
+        }
+        Ok(Self { position, may_hold_failed_commit: false, file, file_len })
+    }
+
+    /// Starts again, after a checkpoint.
+    pub fn restart(&mut self, generation: u64) {
+        (self.position, self.may_hold_failed_commit) = (Position::start_of(generation), false);
     }
 
     /// Makes the commit that led to `state` durable.
@@ -210,7 +231,8 @@ impl Log {
         let written = self.file.write_at(offset as u64, &record).and_then(|()| self.file.sync());
         if written.is_err() {
             // The record may be whole, and a commit that failed should not come back.
-            let _ = self.file.write_at(offset as u64, &[0; HEADER]).and_then(|()| self.file.sync());
+            let erased = self.file.write_at(offset as u64, &[0; HEADER]);
+            self.may_hold_failed_commit = erased.and_then(|()| self.file.sync()).is_err();
         }
         written.in_file(disk, LOG)?;
         self.file_len = self.file_len.max(offset + record.len());

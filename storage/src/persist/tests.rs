@@ -74,6 +74,14 @@ impl Disk for Simulated {
         self.change(|machine| machine.synced_names = machine.names.clone())
     }
 
+    fn flush(&self, name: &str) {
+        let machine = &mut *self.0.lock();
+        match machine.find(name) {
+            Ok(file) => machine.files[file].1 = machine.files[file].0.clone(),
+            Err(_) => machine.synced_names = machine.names.clone(),
+        }
+    }
+
     fn list(&self) -> io::Result<Vec<String>> {
         Ok(self.0.lock().names.keys().cloned().collect())
     }
@@ -159,7 +167,7 @@ fn commits_in(store: &Store) -> Vec<i64> {
     numbers.into_iter().step_by(2).collect()
 }
 
-/// A commit that failed may be found whole, if the disk also failed to take it back.
+/// A commit that failed may be found whole, if its error said so.
 fn check_crashes(disk: &Simulated, acknowledged: &[i64], failed: &[i64]) {
     for (keeps_data, keeps_names) in [(true, true), (true, false), (false, true), (false, false)] {
         let disk = disk.after_crash(keeps_data, keeps_names);
@@ -177,12 +185,15 @@ fn check_crashes(disk: &Simulated, acknowledged: &[i64], failed: &[i64]) {
 fn run(failing: std::ops::Range<usize>) -> usize {
     let disk = Simulated::default();
     disk.0.lock().failing = failing;
-    let (mut acknowledged, mut failed) = (Vec::new(), Vec::new());
+    let (mut acknowledged, mut failed, mut failures) = (Vec::new(), Vec::new(), 0);
     if let Ok(store) = Store::open_on(Arc::new(disk.clone())) {
         for number in 0..10 {
             match commit(&store, number) {
                 Ok(()) => acknowledged.push(number),
-                Err(_) => failed.push(number),
+                Err(error) => {
+                    failures += 1;
+                    failed.extend(error.to_string().contains("after reopening").then_some(number));
+                }
             }
             if number == 5 {
                 let _ = store.checkpoint();
@@ -190,7 +201,9 @@ fn run(failing: std::ops::Range<usize>) -> usize {
             assert_eq!(commits_in(&store), acknowledged);
             check_crashes(&disk, &acknowledged, &failed);
         }
-        assert!(failed.len() <= disk.0.lock().failing.len(), "it did not recover");
+        let outage = disk.0.lock().failing.len();
+        assert!(failures <= outage, "it did not recover");
+        assert!(outage > 1 || failed.is_empty(), "one failure left a commit in doubt");
     }
     check_crashes(&disk, &acknowledged, &failed);
     disk.0.lock().steps
@@ -203,4 +216,26 @@ fn no_failure_or_power_cut_loses_or_splits_a_commit() {
             run(step..step + len);
         }
     }
+}
+
+#[test]
+fn a_reader_shows_only_what_is_durable_and_forgets_what_is_taken_back() {
+    let disk = Simulated::default();
+    let store = Store::open_on(Arc::new(disk.clone())).unwrap();
+    commit(&store, 0).unwrap();
+    let before = disk.0.lock().clone();
+    commit(&store, 1).unwrap();
+    // The moment between the second commit's write and its sync.
+    let log = before.find("log").unwrap();
+    disk.0.lock().files[log].1.clear();
+    let reader = Store::follow_on(Arc::new(disk.clone())).unwrap();
+    assert_eq!(commits_in(&reader), [0, 1]);
+    assert_eq!(commits_in(&Store::open_on(disk.after_crash(false, false)).unwrap()), [0, 1]);
+
+    // The sync fails, the record is erased, and a new writer puts others in its place.
+    *disk.0.lock() = before;
+    let next = Store::open_on(Arc::new(disk.clone())).unwrap();
+    commit(&next, 2).and_then(|()| commit(&next, 4)).unwrap();
+    reader.refresh().unwrap();
+    assert_eq!(commits_in(&reader), [0, 2, 4]);
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::disk::{Disk, InFile};
-use super::log::{Commit, LOG, Log, Position, is_checkpoint_due};
+use super::log::{Commit, LOG, Log, is_checkpoint_due};
 use super::manifest::{MANIFEST, Manifest, NEW_MANIFEST, discard, not_ours, segment_id};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
@@ -78,6 +78,12 @@ impl Writer {
         Ok(if is_checkpoint_due(weight) { self.checkpoint(&state).unwrap_or(state) } else { state })
     }
 
+    /// Whether reopening might find a commit that has failed.
+    pub fn may_hold_failed_commit(&self) -> bool {
+        matches!(self, Self::Folder(files) if files.log.may_hold_failed_commit
+            || files.last_generation != files.log.position.generation)
+    }
+
     /// Whether a checkpoint would have anything to do.
     pub fn is_dirty(&self) -> bool {
         match self {
@@ -125,7 +131,8 @@ impl Files {
             .inspect_err(|_| discard(disk, generation))?;
         (self.last_generation, self.is_in_doubt) = (generation, true);
         Manifest::install(disk)?;
-        (self.log.position, self.is_in_doubt) = (Position::start_of(generation), false);
+        self.log.restart(generation);
+        self.is_in_doubt = false;
         manifest.remove_unlisted(disk);
         Ok(())
     }

@@ -113,6 +113,11 @@ impl Transaction {
         &self.changes
     }
 
+    /// Says that this thread has the transaction now, so that it is the one that may not wait for it.
+    pub fn take_over(&self) {
+        self.turn.take_over();
+    }
+
     /// Marks the present state.
     pub fn savepoint(&self) -> Savepoint {
         Savepoint {

@@ -21,8 +21,8 @@ pub use self::components::component;
 pub use self::duration::{divide, multiply, negate, sum, typical_nanos};
 use self::fields::Fields;
 pub use self::parse::duration as parse_duration;
-pub use self::parts::zone_name;
 use self::parts::{Kind, Parts};
+pub use self::parts::{is_past_zones, zone_name};
 use self::truncate::truncate;
 use super::registry::{Arguments, Definition, define};
 use super::{Types as T, argument_error, type_error};
@@ -88,7 +88,12 @@ const DAY: i128 = 86_400 * SECOND;
 fn construct(kind: Kind, arguments: &Arguments) -> Result<Value> {
     let parts = match arguments.get(0) {
         None => return clock(kind, arguments, (arguments.now)()),
-        Some(Value::String(text)) => parse::instant(kind, text)?,
+        Some(Value::String(text)) => {
+            let parts = parse::instant(kind, text)?;
+            let is_open_end = kind == Kind::DateTime && parts.is_open_end(arguments.now);
+            return parts
+                .build(if is_open_end { Kind::LocalDateTime } else { kind }, arguments.now);
+        }
         Some(Value::Map(map)) if map.values().any(Value::is_null) => return Ok(Value::Null),
         Some(Value::Map(map)) => return Fields::read(kind, map)?.build(kind, arguments.now),
         Some(Value::Int(_) | Value::Float(_)) => {

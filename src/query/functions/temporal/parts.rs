@@ -106,6 +106,12 @@ impl Parts {
         self.offset.or_else(|| self.zone.as_ref().map(of_zone)).unwrap_or(Offset::UTC)
     }
 
+    /// Whether it is a time in UTC that is too late to have a zone, as `9999-12-31T23:59:59Z` is.
+    pub fn is_open_end(&self, now: &dyn Fn() -> Timestamp) -> bool {
+        self.date.is_some_and(|date| is_past_zones(self.local_on(date)))
+            && self.fixed_offset(now) == Offset::UTC
+    }
+
     fn local_on(&self, date: civil::Date) -> civil::DateTime {
         date.to_datetime(self.time.unwrap_or(civil::Time::midnight()))
     }
@@ -121,6 +127,11 @@ impl Parts {
         }
         zone.to_zoned_datetime(local).map_err(out_of_range)
     }
+}
+
+/// Whether a time, read as UTC, is later than every time with a zone.
+pub fn is_past_zones(time: civil::DateTime) -> bool {
+    time.year() > 0 && Offset::UTC.to_timestamp(time).is_err()
 }
 
 /// The name of a zone that is more than an offset.
