@@ -1,8 +1,11 @@
 //! The tests of the whole product, in one binary so that it is linked once.
 
 mod docs;
+#[cfg(unix)]
+mod durability;
 mod embedding;
 mod files;
+mod format;
 mod limits;
 mod maintenance;
 mod optimizer;
@@ -13,3 +16,4 @@ mod scripts;
 mod sentences;
 mod shell;
 mod support;
+mod transactions;

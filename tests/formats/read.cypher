@@ -1,0 +1,14 @@
+CALL check();
+MATCH (n) RETURN labels(n) AS labels, properties(n) AS properties;
+MATCH (a)-[e]->(b) RETURN coalesce(a.id, a.x) AS a, type(e) AS type, properties(e) AS e, coalesce(b.id, b.code) AS b;
+MATCH (:City {id: 'bergen'})<-[:ROAD]-(c) RETURN c.name;
+MATCH (p:Person) WHERE p.name = 'né3' RETURN p.id;
+MATCH (p:Person) AS OF date('1990-03-01') RETURN p.id;
+MATCH (l:Lab) DURING 4 TO 9 RETURN l.code;
+MATCH ()-[r:ROAD]->() AS OF date('2012-01-01') RETURN r.since;
+USE lately MATCH ()-[k]->() RETURN count(k) AS lately;
+MATCH (p:Person) RETURN p.id, p.team, p.mixture, p.z, p.trained;
+CALL embed('people', {model: 'trained'}) YIELD embedding RETURN count(embedding) AS embedded;
+MATCH (p:Person {id: 24}) CALL community_history('team', p) YIELD community RETURN community;
+CALL community_events('team') YIELD kind, community, size RETURN kind, community, size;
+MATCH (a:Person {id: 1}), (b:Person {id: 7}) RETURN link_score('likely', a, b) >= 0 AS scored;
