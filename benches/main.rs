@@ -6,6 +6,7 @@
 mod communities;
 mod hgt;
 mod queries;
+mod store;
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -18,8 +19,12 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 type Row = fn(&[String]) -> Result;
 
 /// Each row's name, and the function that takes the arguments after it.
-const ROWS: &[(&str, Row)] =
-    &[("communities", communities::run), ("hgt", hgt::run), ("queries", queries::run)];
+const ROWS: &[(&str, Row)] = &[
+    ("communities", communities::run),
+    ("hgt", hgt::run),
+    ("queries", queries::run),
+    ("store", store::run),
+];
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
