@@ -15,6 +15,19 @@ use crate::{Error, Monitor, Result};
 /// A batch that changes this share of the graph would have every community reviewed anyway.
 const LARGE_BATCH: f64 = 0.1;
 
+/// How much of the objective stable ids are worth.
+#[derive(Clone, Copy)]
+pub(super) struct Thrift {
+    /// What changing one node's id must gain, as a share of the mean degree.
+    pub price: f64,
+    /// The most that a review forgoes to keep ids, as a share of the weight that it covers.
+    pub tolerance: f64,
+}
+
+const USUAL_THRIFT: Thrift = Thrift { price: 0.009, tolerance: 0.006 };
+/// Nothing has drifted just after starting again, which leaves more to spend on ids.
+const THRIFT_STARTING_AGAIN: Thrift = Thrift { price: 0.012, tolerance: 0.007 };
+
 /// What waits to be looked at, each thing once, in order of arrival.
 #[derive(Default)]
 pub(super) struct Queue<T> {
@@ -39,6 +52,7 @@ pub(super) struct Batch<'a> {
     pub settings: &'a Settings,
     pub source: &'a dyn Source,
     pub monitor: &'a dyn Monitor,
+    pub thrift: Thrift,
     /// The former slot of each node that came, went or moved.
     pub origins: HashMap<Node, Slot>,
     /// The communities that gained or lost a node.
@@ -66,6 +80,7 @@ impl<'a> Batch<'a> {
             settings,
             source,
             monitor,
+            thrift: USUAL_THRIFT,
             origins: HashMap::default(),
             touched: BTreeSet::new(),
             due_nodes: Queue::default(),
@@ -99,6 +114,7 @@ impl<'a> Batch<'a> {
         if self.settings.method == Method::Paper {
             self.follow_links(changes)?;
         } else if starts_again {
+            self.thrift = THRIFT_STARTING_AGAIN;
             self.review_all()?;
             self.mend()?;
         } else {

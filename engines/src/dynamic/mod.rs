@@ -7,8 +7,8 @@
 //! 1. A node or a part moves to a better community when its lead over the next best is used up.
 //! 2. A community that has changed by a few percent is *reviewed*: the static search runs on its
 //!    members, with each community around them as one node. That splits, merges and regroups.
-//! 3. A slow sweep reviews every community with its neighbours, which repairs drift.
-//!    A batch that changes a tenth of the graph reviews all of them at once.
+//! 3. A slow sweep reviews every community together with its neighbours, which repairs drift.
+//! 4. A batch that changes a tenth of the graph starts again, and reviews all of them at once.
 //!
 //! Looking costs the edges of what is looked at, and waits for a share of those to change. So
 //! the mean cost of a change does not grow with the graph, and the longest pause is the review of
@@ -16,6 +16,7 @@
 //! would be nearly as many as the graph's own, and every change would have to rewrite some.
 //!
 //! A spanning forest shows at once whether a deletion or a move has cut a community in two.
+//! Changing a node's id has a small price, so ids do not flicker between equally good partitions.
 //!
 //! ```
 //! use ballroom_engines::dynamic::{Changes, Maintained, MemoryGraph, Settings, Start};
@@ -132,7 +133,7 @@ pub trait Pages: Send + Sync {
 pub struct Changes {
     /// The weight that pairs gained or lost, including the edges of added and removed nodes.
     pub edges: Vec<(Node, Node, f64)>,
-    /// The nodes that are new.
+    /// The nodes that are new, and so were not there before.
     pub added: Vec<Node>,
     /// The nodes that are gone.
     pub removed: Vec<Node>,

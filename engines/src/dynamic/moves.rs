@@ -10,8 +10,8 @@ use crate::modularity::{AttributedSums, LEAST_GAIN, Modularity, Objective};
 /// decision was. Otherwise every edge at a hub would cost a pass over all of them.
 pub(super) const LEAST_NODE_SLACK: f64 = 1.0 / 64.0;
 pub(super) const LEAST_PART_SLACK: f64 = 0.1;
-/// The share of its degree that a mover must gain.
-const RELUCTANCE: f64 = 0.01;
+/// No price is above this share of the mover's degree, or light nodes could never move.
+const MOST_PRICE: f64 = 0.2;
 /// Splitting a community can make its pieces want to move, and a move can split another.
 const MOST_ROUNDS: usize = 4;
 
@@ -61,7 +61,7 @@ impl Batch<'_> {
             return Ok(());
         }
         let mover = self.survey(&[node])?;
-        let (target, lead) = self.choose(&mover, 1)?;
+        let (target, lead) = self.choose(&mover, &[node])?;
         if let Some(target) = target {
             let former_part = self.state.loads.get(node)?.part;
             self.wear_part(former_part, mover.degree)?;
@@ -80,7 +80,7 @@ impl Batch<'_> {
             return Ok(());
         }
         let mover = self.survey(&nodes)?;
-        let (target, lead) = self.choose(&mover, nodes.len())?;
+        let (target, lead) = self.choose(&mover, &nodes)?;
         let Some(target) = target else {
             self.state.parts.edit(part)?.slack = lead.max(LEAST_PART_SLACK * mover.degree);
             return Ok(());
@@ -145,17 +145,24 @@ impl Batch<'_> {
         Ok(worth)
     }
 
+    /// What must be gained to justify changing the id of `count` nodes of this summed degree.
+    pub fn price(&self, count: usize, degree: f64) -> f64 {
+        let header = &self.state.header;
+        let mean_degree = 2.0 * header.total_weight / header.nodes.max(1) as f64;
+        (self.thrift.price * mean_degree * count as f64).min(MOST_PRICE * degree)
+    }
+
     pub fn least_gain(&self) -> f64 {
         LEAST_GAIN * self.state.header.total_weight
     }
 
-    /// The community to move `size` nodes to, if any, and the lead of the best over the next.
-    fn choose(&mut self, mover: &Mover, size: usize) -> Result<(Option<Slot>, f64)> {
-        let is_everybody = self.state.communities.get(mover.own)?.size == size as u64;
+    /// The community to move nodes to, if any, and the lead of the best over the next.
+    fn choose(&mut self, mover: &Mover, nodes: &[Node]) -> Result<(Option<Slot>, f64)> {
+        let is_everybody = self.state.communities.get(mover.own)?.size == nodes.len() as u64;
         let staying = self.worth(mover, mover.own, mover.link(mover.own))?;
-        // A small gain is not worth a change of id.
-        let reluctance = if is_everybody { 0.0 } else { RELUCTANCE * mover.degree };
-        let (mut best, mut target) = (staying + reluctance + self.least_gain(), mover.own);
+        let is_free = matches!(nodes, [node] if is_everybody || self.origins.contains_key(node));
+        let price = if is_free { 0.0 } else { self.price(nodes.len(), mover.degree) };
+        let (mut best, mut target) = (staying + price + self.least_gain(), mover.own);
         let mut second = 0.0;
         if !is_everybody && best < 0.0 {
             (second, best, target) = (best, 0.0, NONE);

@@ -2,12 +2,15 @@
 //!
 //! Each community around them is one more node, an *anchor*. The edges between anchors are
 //! unknown, so joining two gains at least what it seems to.
+//!
+//! Each community inside gets a *banner*: a node of no degree, linked to each member by the price
+//! of changing that member's id. So the search itself weighs every gain against the ids it costs.
 
 use foldhash::HashMap;
 
 use super::Node;
 use super::batch::Batch;
-use super::state::Slot;
+use super::state::{Community, Slot};
 use crate::features::Features;
 use crate::{Adjacency, Edges, Graph, Result, SparseMatrix};
 
@@ -17,13 +20,15 @@ pub(super) struct Region {
     pub slots: Vec<Slot>,
     /// Their members, community after community.
     pub nodes: Vec<Node>,
-    /// The slot and the degree of each member, and then of each anchor.
+    /// The slot and the degree of each member, then of each anchor, and then of each banner.
     pub labels: Vec<Slot>,
     pub degrees: Vec<f64>,
+    /// What it costs to change the id of each member and anchor.
+    pub prices: Vec<f64>,
     /// The edges at each member, until all are known and can be numbered.
     rows: Vec<(Node, f32)>,
     ends: Vec<usize>,
-    /// The edges among members, and those from members to anchors.
+    /// The edges from members to members, to anchors, and to banners.
     edges: Vec<Edges>,
 }
 
@@ -39,14 +44,14 @@ impl Region {
     }
 
     pub fn anchors(&self) -> &[Slot] {
-        &self.labels[self.nodes.len()..]
+        &self.labels[self.nodes.len()..self.prices.len()]
     }
 
     pub fn graph(&self) -> Adjacency {
         Adjacency::from_edges(self.labels.len(), &self.edges)
     }
 
-    /// The graph in which the anchors have no edges.
+    /// The graph in which only members have edges.
     pub fn inner_graph(&self) -> Adjacency {
         Adjacency::from_edges(self.labels.len(), &self.edges[..1])
     }
@@ -76,7 +81,7 @@ impl Batch<'_> {
     pub fn enclose(&mut self, region: &mut Region) -> Result<()> {
         let places: HashMap<Node, u32> = region.nodes.iter().copied().zip(0..).collect();
         let mut anchors = HashMap::<Slot, u32>::default();
-        let mut lists = [(); 2].map(|()| (Vec::new(), Vec::new()));
+        let mut lists = [(); 3].map(|()| (Vec::new(), Vec::new()));
         let (rows, mut start) = (std::mem::take(&mut region.rows), 0);
         for (place, end) in (0..).zip(std::mem::take(&mut region.ends)) {
             self.monitor.check()?;
@@ -98,13 +103,32 @@ impl Batch<'_> {
             }
         }
         drop(rows);
+        region.prices = region.degrees.iter().map(|&degree| self.price(1, degree)).collect();
+        for &slot in &region.labels[region.nodes.len()..] {
+            let Community { size, degree, .. } = self.state.communities.get(slot)?;
+            region.degrees.push(degree);
+            region.prices.push(self.price(size as usize, degree));
+        }
+
+        let mut first = 0;
+        for &slot in &region.slots {
+            let size = self.state.communities.get(slot)?.size as usize;
+            let members = first..first + size;
+            first += size;
+            if size == 1 {
+                region.prices[members].fill(0.0);
+                continue;
+            }
+            let banner = region.labels.len() as u32;
+            region.labels.push(slot);
+            region.degrees.push(0.0);
+            lists[2].1.extend(region.prices[members.clone()].iter().map(|&price| price as f32));
+            lists[2].0.extend(members.map(|member| (member as u32, banner)));
+        }
         for (pairs, weights) in lists {
             let mut edges = Graph::from_pairs(region.labels.len() as u32, pairs).edges.remove(0);
-            edges.weights = weights.iter().any(|&weight| weight != 1.0).then_some(weights);
+            edges.weights = Some(weights);
             region.edges.push(edges);
-        }
-        for &slot in &region.labels[region.nodes.len()..] {
-            region.degrees.push(self.state.communities.get(slot)?.degree);
         }
         Ok(())
     }

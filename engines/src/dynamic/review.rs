@@ -6,17 +6,14 @@ use super::Method;
 use super::batch::Batch;
 use super::install::{count_attributes, store_sums};
 use super::region::Region;
-use super::state::Slot;
+use super::state::{NONE, Slot};
 use crate::modularity::{self, Hierarchy, Modularity, Objective, Options};
 use crate::{Result, identity, partition, random};
-
-/// The share of the degree that it moves which a review must gain.
-const RELUCTANCE: f64 = 0.003;
 
 /// What a review would make of a region.
 struct Proposal {
     hierarchy: Hierarchy,
-    /// The community of each member and anchor.
+    /// The community of each member, anchor and banner.
     labels: Vec<u32>,
 }
 
@@ -45,6 +42,7 @@ impl Batch<'_> {
             for (&slot, &degree) in region.anchors().iter().zip(outside) {
                 sums.push(self.state.sums(self.source, slot)?.1.clone().with_degree(degree));
             }
+            sums.resize_with(region.labels.len(), Default::default);
             self.search(&region, &objective, &sums, afresh)?
         } else {
             let objective = Modularity::new(total_weight, resolution);
@@ -52,14 +50,14 @@ impl Batch<'_> {
         };
 
         for &slot in &region.slots {
-            self.state.communities.edit(slot)?.note_review(proposal.is_some());
+            self.state.communities.edit(slot)?.note_review(proposal.is_some(), total_weight);
         }
         let Some(proposal) = proposal else { return Ok(()) };
         self.adopt(&region, proposal)?;
-        self.mend().map(drop)
+        self.settle()
     }
 
-    /// Better communities for a region, if they gain enough for the ids that they change.
+    /// Better communities for a region, if any are worth the ids that they change.
     fn search<O: Objective>(
         &mut self,
         region: &Region,
@@ -76,33 +74,53 @@ impl Batch<'_> {
         };
         let graph = region.graph();
         let mut proposals = vec![run(&graph, Some(&region.labels))?];
-        if afresh && region.anchors().is_empty() {
-            proposals.push(run(&graph, None)?);
-        } else if afresh {
-            // Single nodes would cling to the anchors before they had found one another.
-            proposals.push(run(&graph, Some(&run(&region.inner_graph(), None)?.labels))?);
+        if afresh {
+            // Single nodes would cling to anchors and banners before they had found one another.
+            let fresh = run(&region.inner_graph(), None)?;
+            proposals.extend([run(&graph, Some(&fresh.labels))?, fresh]);
         }
+        self.choose_among(region, proposals, |labels| {
+            let mut without_banners = labels[..region.prices.len()].to_vec();
+            without_banners.resize(sums.len(), u32::MAX);
+            modularity::value(objective, &graph, sums, &without_banners)
+        })
+    }
 
-        let value = |labels: &[u32]| modularity::value(objective, &graph, sums, labels);
-        let (mut best, mut chosen) = (value(&region.labels) + self.least_gain(), None);
+    /// Of the proposals that are nearly the best, the one whose value most exceeds its price.
+    /// To the search a merge is free, so the ids that change are counted here.
+    fn choose_among(
+        &mut self,
+        region: &Region,
+        proposals: Vec<Proposal>,
+        value: impl Fn(&[u32]) -> f64,
+    ) -> Result<Option<Proposal>> {
+        let mut offers = Vec::new();
         for proposal in proposals {
-            let slots = self.match_slots(region, &proposal.labels)?;
-            let target = |at: usize| slots.ids[&proposal.labels[at]];
-            let movers = (0..sums.len()).filter(|&at| target(at) != u64::from(region.labels[at]));
-            let moved: f64 = movers.map(|at| region.degrees[at]).sum();
-            let value = value(&proposal.labels) - RELUCTANCE * moved;
-            if value > best {
-                (best, chosen) = (value, Some(proposal));
+            let slots = self.match_slots(region, &proposal.labels)?.ids;
+            let moves = |&at: &usize| slots[&proposal.labels[at]] != u64::from(region.labels[at]);
+            let movers: Vec<usize> = (0..region.prices.len()).filter(moves).collect();
+            if !movers.is_empty() {
+                let price: f64 = movers.iter().map(|&at| region.prices[at]).sum();
+                offers.push((value(&proposal.labels), price, Some(proposal)));
             }
         }
-        Ok(chosen)
+        if !offers.is_empty() {
+            offers.push((value(&region.labels) + self.least_gain(), 0.0, None));
+        }
+        let weight = region.degrees[..region.nodes.len()].iter().sum::<f64>() / 2.0;
+        let best = offers.iter().fold(f64::MIN, |best, offer| best.max(offer.0));
+        offers.retain(|(value, ..)| *value >= best - self.thrift.tolerance * weight);
+        let chosen = offers.into_iter().max_by(|a, b| (a.0 - a.1).total_cmp(&(b.0 - b.1)));
+        Ok(chosen.and_then(|(.., proposal)| proposal))
     }
 
     /// The slot for each proposed community that moves the fewest nodes. One that needs a new
     /// slot gets a number above all slots.
     fn match_slots(&mut self, region: &Region, labels: &[u32]) -> Result<identity::Matching> {
         let mut passages = Vec::with_capacity(labels.len());
-        for (at, (&slot, &label)) in region.labels.iter().zip(labels).enumerate() {
+        for (at, (&slot, &label)) in
+            region.labels.iter().zip(labels).enumerate().take(region.prices.len())
+        {
             let is_anchor = at >= region.nodes.len();
             let size = if is_anchor { self.state.communities.get(slot)?.size } else { 1 };
             passages.push(((Some(slot.into()), Some(label)), size));
@@ -112,10 +130,12 @@ impl Batch<'_> {
 
     fn adopt(&mut self, region: &Region, Proposal { hierarchy, labels }: Proposal) -> Result<()> {
         let matching = self.match_slots(region, &labels)?;
-        let mut targets = Vec::new();
-        for label in 0..matching.ids.len() as u32 {
-            let kept = Slot::try_from(matching.ids[&label]);
-            targets.push(kept.or_else(|_| self.state.open_community())?);
+        let mut targets = vec![NONE; labels.len()];
+        for &label in &labels[..region.prices.len()] {
+            if targets[label as usize] == NONE {
+                let kept = Slot::try_from(matching.ids[&label]);
+                targets[label as usize] = kept.or_else(|_| self.state.open_community())?;
+            }
         }
         let target = |at: usize| targets[labels[at] as usize];
 
@@ -137,11 +157,10 @@ impl Batch<'_> {
         for (at, &node) in region.nodes.iter().enumerate() {
             if target(at) != region.labels[at] {
                 self.state.loads.edit(node)?.slack = 0.0;
-                if region.anchors().is_empty() {
-                    continue;
+                if !region.anchors().is_empty() {
+                    // What newcomers do to a community outside is for its own review to say.
+                    self.wear_community(target(at), region.degrees[at], 0.0)?;
                 }
-                // Whether the newcomers suit a community outside is for its own review to say.
-                self.wear_community(target(at), region.degrees[at], 0.0)?;
             }
         }
         Ok(())

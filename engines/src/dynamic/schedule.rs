@@ -12,6 +12,9 @@ use crate::Result;
 /// that finds nothing doubles it and each other halves it, within these powers of two.
 const USUAL_WEAR: f64 = 0.04;
 const PATIENCE: (i16, i16) = (-2, 2);
+/// A community of so many nodes is costly to review. If it is also too light to hide much, a
+/// review that finds nothing quadruples its wait.
+const COSTLY_SIZE: u64 = 256;
 /// No community waits for more than this share of the total weight, which bounds what it hides.
 const MOST_WEAR: f64 = 0.01;
 /// The edges that an update's reviews may read before they stop taking in communities.
@@ -21,6 +24,8 @@ const BUDGET_PER_CHANGE: usize = 64;
 const SWEEP_BUDGET: usize = 1 << 17;
 /// The share of the graph that changes while the sweep goes round once.
 const SHARE_PER_LAP: f64 = 0.2;
+/// The same for a graph that it takes in one step, whose best partition shifts more suddenly.
+const SHARE_PER_SINGLE_STEP: f64 = 0.05;
 
 impl Community {
     /// 1 or more once it is due for review.
@@ -30,8 +35,9 @@ impl Community {
         self.wear / allowed.max(f64::MIN_POSITIVE)
     }
 
-    pub fn note_review(&mut self, has_gained: bool) {
-        let step = if has_gained { -1 } else { 1 };
+    pub fn note_review(&mut self, has_gained: bool, total_weight: f64) {
+        let can_wait = self.size >= COSTLY_SIZE && self.degree < MOST_WEAR * total_weight;
+        let step = if has_gained { -1 } else { 1 + i16::from(can_wait) };
         (self.patience, self.wear) = ((self.patience + step).clamp(PATIENCE.0, PATIENCE.1), 0.0);
     }
 }
@@ -63,13 +69,14 @@ impl Batch<'_> {
     /// closest neighbours. That finds what no single review can, such as a new community made of
     /// pieces of several, and it reaches those that only the total weight has changed.
     pub fn sweep(&mut self, share: f64) -> Result<()> {
-        self.state.header.sweep_credit += share / SHARE_PER_LAP;
+        self.state.header.sweep_credit += share;
         while self.state.header.sweep_credit >= self.state.header.sweep_step {
             let (region, is_whole) = self.next_stretch()?;
             let header = &mut self.state.header;
             header.sweep_credit -= header.sweep_step;
             let covered = region.nodes.len() as f64 / header.nodes.max(1) as f64;
-            header.sweep_step = if header.nodes == 0 { 1.0 } else { covered };
+            header.sweep_step =
+                if is_whole { SHARE_PER_SINGLE_STEP } else { covered * SHARE_PER_LAP };
             self.review(region, is_whole)?;
         }
         Ok(())
@@ -142,6 +149,7 @@ impl Header {
     /// Puts the sweep at the start of a lap over a graph of so many nodes and edge ends.
     pub fn restart_sweep(&mut self, size: usize) {
         (self.swept, self.sweep_credit) = (Slot::MAX, 0.0);
-        self.sweep_step = (SWEEP_BUDGET as f64 / size.max(1) as f64).min(1.0);
+        let steps = size as f64 / SWEEP_BUDGET as f64;
+        self.sweep_step = if steps <= 1.0 { SHARE_PER_SINGLE_STEP } else { SHARE_PER_LAP / steps };
     }
 }

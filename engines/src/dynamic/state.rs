@@ -35,7 +35,7 @@ pub(super) struct Header {
     pub attribute_weight: f64,
     /// The number of attribute columns, or 0 if inertia does not count.
     pub columns: u64,
-    /// The share of a lap that changes have paid for, and that which the next step costs.
+    /// The share of the graph that has changed, and that which the sweep's next step waits for.
     pub sweep_credit: f64,
     pub sweep_step: f64,
     /// The sweep's lap, and the slot that it passed last.

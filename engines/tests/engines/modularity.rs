@@ -205,6 +205,20 @@ fn results_are_scored_by_the_definitions_and_leidens_groups_are_connected() {
 }
 
 #[test]
+fn the_default_weight_is_the_root_of_the_number_of_independent_columns() {
+    let generator = &mut random::stream(0, &[]);
+    for (independent, copies) in [(1, 1), (1, 30), (16, 1), (16, 4), (100, 1)] {
+        let mut values = SparseMatrix::new(independent * copies);
+        for _ in 0..1000 {
+            let row: Vec<f32> = (0..independent).map(|_| generator.random()).collect();
+            values.push_row((0..).zip(row.repeat(copies)));
+        }
+        let weight = Options::default().weight_of(&Features { values, present: vec![true; 1000] });
+        assert_close(weight / (independent as f64).sqrt(), 1.0, 0.15);
+    }
+}
+
+#[test]
 fn nodes_without_edges_stay_alone() {
     for options in both_methods() {
         assert_eq!(detect(&adjacency(0, []), None, &options).partition, Partition::default());

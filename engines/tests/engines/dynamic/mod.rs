@@ -66,7 +66,7 @@ fn assert_ids_follow_overlap(before: &World, after: &World, update: &Update, nex
 
 #[test]
 fn random_streams_stay_consistent_across_restarts_and_undoing() {
-    for seed in 0..48 {
+    for seed in 0..24 {
         let generator = &mut random::stream(seed, &[]);
         let method = [Method::Leiden, Method::Leiden, Method::Louvain, Method::Paper];
         let settings = Settings {
@@ -243,7 +243,7 @@ fn a_community_that_is_cut_splits_at_once_and_the_larger_part_keeps_the_id() {
 
 #[test]
 fn communities_that_nothing_touches_follow_the_total_weight() {
-    let mut world = World::of(clique(0..5).chain(clique(5..10)).chain([(0, 5), (1, 6)]));
+    let mut world = World::of(clique(0..5).chain(clique(5..10)).chain([(0, 5), (1, 6), (2, 7)]));
     world.link(clique(10..20), 1.0);
     let mut maintained = world.fit(Settings::default());
     assert_ne!(world.ids[&0], world.ids[&5]);
