@@ -6,6 +6,7 @@
 mod communities;
 mod hgt;
 mod queries;
+mod replay;
 mod store;
 
 use std::error::Error;
@@ -23,6 +24,7 @@ const ROWS: &[(&str, Row)] = &[
     ("communities", communities::run),
     ("hgt", hgt::run),
     ("queries", queries::run),
+    ("replay", replay::run),
     ("store", store::run),
 ];
 
