@@ -83,7 +83,7 @@ def compare(ours: list[Any], scratch: Path, options: argparse.Namespace) -> None
         harness.run([*side, "run", folder, NODES, edges, *copies(graph)], threads)
         os.sync()
         opens[name] = open_often(side, folder, threads)
-        job = ["commit", folder, str(graph.node_count), "1", str(COMMITS)]
+        job: list[str | Path] = ["commit", folder, str(graph.node_count), "1", str(COMMITS)]
         commits[name] = milliseconds(harness.run([*side, *job], threads).lines[0])
     if len({figures.pop("answer") for figures in opens.values()}) > 1:
         raise SystemExit("the sides give different answers")
@@ -104,7 +104,8 @@ def long(ours: list[Any], scratch: Path, options: argparse.Namespace) -> None:
     """A million commits, in tenths."""
     graph, threads = inputs.lfr(options.scale), options.threads
     harness.run([*ours, "run", scratch, NODES, TIMED_EDGES, *copies(graph)], threads)
-    job = ["commit", scratch, str(graph.node_count), "10", str(round(100_000 * options.scale))]
+    commits = str(round(100_000 * options.scale))
+    job: list[str | Path] = ["commit", scratch, str(graph.node_count), "10", commits]
     for tenth, figures in enumerate(harness.run([*ours, *job], threads).lines, 1):
         harness.report("many commits", threads, tenth=tenth, **milliseconds(figures))
 
