@@ -29,6 +29,7 @@ mod partition;
 mod points;
 pub mod propagate;
 pub mod random;
+#[cfg(feature = "sentence-model")]
 pub mod sentence;
 pub mod skipgram;
 pub mod walks;

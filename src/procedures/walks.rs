@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use ballroom_engines::random::{self, Generator};
 use ballroom_engines::walks::{Ballroom, Node2Vec, Temporal};
-use ballroom_engines::{Adjacency, Interval, csadw};
+use ballroom_engines::{Adjacency, Interval, csadw, mgtcom};
 use ballroom_storage::{NodeId, Value};
 use rayon::prelude::*;
 
 use super::analysis::{Analysis, Job};
-use super::arguments::{feature_names, seed, set};
+use super::arguments::{feature_names, is_paper, seed, set};
 use super::projection::{Projection, Scope, Wanted, Window};
 use crate::call::Yield;
 use crate::convert::FromValue;
@@ -30,6 +30,7 @@ pub(super) static WALKS: Analysis = Analysis {
         "features",
         "attribute_weight",
         "depth",
+        "preset",
         "weight",
         "seed",
     ],
@@ -75,17 +76,28 @@ enum Method {
 
 fn prepare(options: &mut Options) -> Result<Box<dyn Job>> {
     let name = options.choice("method", &METHODS)?.unwrap_or(Name::Node2vec);
-    let seed = seed(options)?;
+    let (seed, is_paper) = (seed(options)?, is_paper(options)?);
+    let (length, per_node, usual_q) = match (is_paper, name) {
+        (false, _) => (DEFAULT_LENGTH, 1, 1.0),
+        (true, Name::Csadw) => {
+            let paper = csadw::Options::paper().training;
+            (paper.walk_length, paper.walks_per_node, 1.0)
+        }
+        (true, _) => {
+            let paper = mgtcom::Options::paper();
+            (paper.walk_length, paper.walks_per_node, paper.q as f32)
+        }
+    };
     let method = match name {
         Name::Node2vec => {
             let (p, q) = (options.float("p")?, options.float("q")?);
-            Method::Node2vec { p: p.unwrap_or(1.0), q: q.unwrap_or(1.0) }
+            Method::Node2vec { p: p.unwrap_or(1.0), q: q.unwrap_or(usual_q) }
         }
         Name::Temporal | Name::Ballroom => {
             Method::Timed { is_ballroom: name == Name::Ballroom, window: Window::read(options)? }
         }
         Name::Csadw => {
-            let mut settings = csadw::Options::default();
+            let mut settings = if is_paper { csadw::Options::paper() } else { Default::default() };
             settings.training.seed = seed;
             set(&mut settings.attribute_weight, options.float("attribute_weight")?);
             set(&mut settings.depth, options.count("depth")?);
@@ -99,8 +111,8 @@ fn prepare(options: &mut Options) -> Result<Box<dyn Job>> {
     let is_timed = matches!(method, Method::Timed { .. });
     let walks = Walks {
         method,
-        length: options.integer("length", 1..=100_000)?.unwrap_or(DEFAULT_LENGTH),
-        per_node: options.integer("per_node", 1..=1_000_000)?.unwrap_or(1),
+        length: options.integer("length", 1..=100_000)?.unwrap_or(length),
+        per_node: options.integer("per_node", 1..=1_000_000)?.unwrap_or(per_node),
         sources: options.read("source", "a node or a list of nodes", nodes)?,
         weight: if is_timed { None } else { options.string("weight")? },
         seed,

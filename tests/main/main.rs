@@ -13,6 +13,7 @@ mod patterns;
 mod real_data;
 mod robustness;
 mod scripts;
+#[cfg(feature = "sentence-model")]
 mod sentences;
 mod shell;
 mod support;

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use ballroom_engines::Interval;
-use ballroom_storage::{ColumnId, ColumnType, MICROS_PER_DAY, Records, Snapshot, Validity, Value};
+use ballroom_storage::{
+    ColumnId, ColumnType, Lifetime, MICROS_PER_DAY, Records, Snapshot, Validity, Value,
+};
 
 use super::{NodeIndex, Projection, Scope};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
+use crate::reading;
 
 type Times = Vec<Option<Interval>>;
 
@@ -116,13 +119,10 @@ impl Clock {
         let starts = read(records, Some(validity.start()), &rows)?;
         let ends = read(records, validity.end(), &rows)?;
         let interval = |(start, end): (Option<i64>, Option<i64>)| {
-            let start = start?;
-            let end = match validity {
-                Validity::At(_) => start,
-                // The store's intervals leave their end out; the engines' take it in.
-                Validity::From(..) => end.map_or(i64::MAX, |end| end.saturating_sub(1).max(start)),
-            };
-            Some(Interval { start, end })
+            reading::interval(match validity {
+                Validity::At(_) => Lifetime::At(start?),
+                Validity::From(..) => Lifetime::From(start?, end),
+            })
         };
         Ok(Some(starts.into_iter().zip(ends).map(interval).collect()))
     }

@@ -3,17 +3,19 @@
 //! A stored result keeps the vector of each text, and any later call with the same model takes it
 //! from there. A model is known by its vector for a fixed sentence, wherever its files lie.
 
+#[cfg(feature = "sentence-model")]
 mod hub;
+#[cfg_attr(not(feature = "sentence-model"), path = "left_out.rs")]
 mod pretrained;
 
 use std::sync::Arc;
 
 use ballroom_engines::features::{self, Column, Values};
-use ballroom_engines::sentence::SentenceModel;
 use ballroom_storage::Snapshot;
 use foldhash::{HashMap, HashSet};
 use rkyv::rancor;
 
+use self::pretrained::SentenceModel;
 use super::Blobs;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};

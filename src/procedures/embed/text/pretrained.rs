@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use ballroom_engines::sentence::{Config, SentenceModel};
+use ballroom_engines::sentence::Config;
+pub(super) use ballroom_engines::sentence::SentenceModel;
 use serde_json::Value as Json;
 
 use super::hub;
