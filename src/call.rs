@@ -35,6 +35,9 @@ pub(crate) trait Procedure: Send + Sync {
     ) -> Result<Vec<Vec<Value>>>;
 }
 
+/// The procedures that `LOAD CSV` calls, without a header and with one.
+pub(crate) const LOAD_CSV: [&str; 2] = ["LOAD CSV", "LOAD CSV WITH HEADERS"];
+
 /// The procedures that a statement can call.
 pub(crate) type Procedures = [Arc<dyn Procedure>];
 

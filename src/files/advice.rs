@@ -3,7 +3,7 @@
 use ballroom_storage::{Array, Data};
 
 use super::shown;
-use super::source::{Field, Lines, Typing};
+use super::source::{Field, Lines, Source, Typing};
 
 /// How many cells show what a column mostly holds.
 const SAMPLE_CELLS: usize = 1000;
@@ -21,7 +21,7 @@ impl<'a> Adviser<'a> {
         Self { undecided: fields.map(watched).collect(), notices: Vec::new() }
     }
 
-    pub fn watch(&mut self, columns: &[Array], lines: &Lines) {
+    pub fn watch(&mut self, columns: &[Array], lines: &Lines, source: &dyn Source) {
         for (state, array) in self.undecided.iter_mut().zip(columns) {
             let (Some((field, numbers)), Data::String(strings)) = (&mut *state, &array.data) else {
                 continue;
@@ -41,13 +41,13 @@ impl<'a> Adviser<'a> {
             {
                 None
             } else if has_only_figures(word) {
-                Some("numbers take no thousands separators, and `decimal` says which mark they use")
+                Some("if it is a number, say whether its decimal mark is '.' or ',' with `decimal`")
             } else {
                 Some("if that means no value, name it with the `null` option")
             };
             self.notices.extend(remedy.map(|remedy| {
-                let (name, word, line) = (&field.name, shown(word), lines.of(row));
-                format!("`{name}` was kept as text because of {word} on line {line}; {remedy}")
+                let (name, word, line) = (&field.name, shown(word), source.place(lines.of(row)).1);
+                format!("`{name}` was kept as text because of {word} on {line}; {remedy}")
             }));
             *state = None;
         }

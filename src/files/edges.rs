@@ -13,7 +13,8 @@ use super::advice::Adviser;
 use super::ends::{Ends, Missing};
 use super::load::{Load, Outcome, bytes_of, count_values, locate};
 use super::plan::{Plan, find_column, find_name};
-use super::source::{Batch, Extent, Lines, Role, Setback, Source, Typing, line_error, next_wave};
+use super::skip::Skipped;
+use super::source::{Batch, Extent, Lines, Role, Setback, Source, next_wave};
 use super::{counted, shown};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
@@ -36,6 +37,7 @@ struct Edges {
     is_complete: bool,
     properties: Vec<Array>,
     lines: Lines,
+    skipped: Skipped,
 }
 
 impl EdgeLoad {
@@ -90,6 +92,7 @@ impl EdgeLoad {
             is_complete: false,
             properties: self.plan.properties.iter().copied().map(take).collect(),
             lines: batch.lines,
+            skipped: batch.skipped,
         }
     }
 
@@ -136,12 +139,18 @@ impl EdgeLoad {
         Ok(created)
     }
 
-    /// Leaves out the edges with a missing end, or fails at the first. Gives how many there were.
+    /// Leaves out the edges with a missing end, or fails at the first. Gives how many `missing`
+    /// left out.
     fn drop_incomplete(&self, edges: &mut Edges, source: &dyn Source) -> Result<u64> {
         let (mut kept, mut lines) = (Vec::new(), Lines::default());
+        let mut missing = 0;
         for row in 0..edges.lines.rows() {
             match (0..2).find(|&end| edges.rows[end][row] == NO_ROW) {
-                Some(end) if self.ends.0[end].missing == Missing::Skip => {}
+                Some(end) if self.ends.0[end].missing == Missing::Skip => missing += 1,
+                Some(end) if source.skips_bad_rows() => {
+                    let error = self.missing_node(edges, end, row, source);
+                    edges.skipped.add(|| error);
+                }
                 Some(end) => return Err(self.missing_node(edges, end, row, source)),
                 None => {
                     kept.push(row as u32);
@@ -153,14 +162,14 @@ impl EdgeLoad {
             *rows = kept.iter().map(|&row| rows[row as usize]).collect();
         }
         edges.properties.iter_mut().for_each(|array| *array = array.take(&kept));
-        Ok((mem::replace(&mut edges.lines, lines).rows() - kept.len()) as u64)
+        edges.lines = lines;
+        Ok(missing)
     }
 
     fn missing_node(&self, edges: &Edges, end: usize, row: usize, source: &dyn Source) -> Error {
         let column = &source.columns()[self.columns[end]];
-        let refuse = |cause: String| {
-            line_error(ErrorKind::Constraint, source.name(), edges.lines.of(row), cause)
-        };
+        let refuse =
+            |cause: String| source.error(ErrorKind::Constraint, edges.lines.of(row), &cause);
         let key = match edges.keys[end].get(row) {
             Value::Null => {
                 return refuse(format!("column `{column}` is empty, so the edge lacks an end"))
@@ -190,9 +199,7 @@ impl Load for EdgeLoad {
     }
 
     fn infer(&mut self, source: &dyn Source, extent: Extent) -> Result<(), Setback> {
-        if self.plan.fields.iter().any(|field| field.typing == Typing::Guessed) {
-            source.infer(&mut self.plan.fields, extent)?;
-        }
+        source.infer(&mut self.plan.fields, extent)?;
         if let Ok(fields) = self.plan.fields.get_disjoint_mut(self.columns) {
             self.ends.reconcile(fields.map(|field| &mut field.column_type));
         }
@@ -208,11 +215,12 @@ impl Load for EdgeLoad {
         let (mut outcome, mut skipped) = (Outcome::default(), 0);
         let mut adviser =
             Adviser::new(self.plan.properties.iter().map(|&at| &self.plan.fields[at]));
-        let mut parts = source.parts(&self.plan.fields)?;
+        let mut parts = source.parts(&self.plan.fields);
         let (mut chunks, mut lines, mut bytes) = (Vec::new(), Lines::default(), 0);
         loop {
             let snapshot = transaction.current();
-            let mut wave = next_wave(&mut parts, |batch| {
+            let mut wave = next_wave(&mut parts, |mut batch| {
+                batch.skip_reversed(self.plan.interval(), source);
                 let mut edges = self.split(batch);
                 edges.find_ends(tables, snapshot)?;
                 Ok(edges)
@@ -228,7 +236,8 @@ impl Load for EdgeLoad {
                     skipped += self.drop_incomplete(&mut edges, source)?;
                 }
                 let Edges { rows: [sources, targets], properties: columns, .. } = edges;
-                adviser.watch(&columns, &edges.lines);
+                outcome.skipped.append(edges.skipped);
+                adviser.watch(&columns, &edges.lines, source);
                 outcome.counts.edges_created += sources.len() as u64;
                 outcome.counts.properties_set += count_values(&columns);
                 bytes += 8 * sources.len() + bytes_of(&columns);
@@ -238,7 +247,7 @@ impl Load for EdgeLoad {
             if lines.rows() > 0 && (is_last || bytes >= APPEND_BYTES) {
                 let appended =
                     transaction.append_edges(set, &self.plan.names(), mem::take(&mut chunks));
-                appended.map_err(|error| locate(error, source.name(), &lines))?;
+                appended.map_err(|error| locate(error, source, &lines))?;
                 (lines, bytes) = (Lines::default(), 0);
             }
             if is_last {

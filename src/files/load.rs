@@ -1,14 +1,15 @@
 //! Runs a load: plans it, tries it until its guesses hold, and reports it.
 
 use ballroom_grammar::ast::Name;
-use ballroom_storage::{Array, Data, Transaction};
+use ballroom_storage::{Array, Data, Transaction, Value};
 
 use super::counted;
 use super::edges::EdgeLoad;
 use super::ends::Ends;
 use super::nodes::NodeLoad;
 use super::plan::{Plan, read_validity};
-use super::source::{Clues, EndClues, Extent, Lines, Setback, Source, Typing, line_error};
+use super::skip::Skipped;
+use super::source::{Clues, EndClues, Extent, Lines, Setback, Source, Typing};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
@@ -39,6 +40,7 @@ pub(super) struct Outcome {
     /// What became of the rows, such as `3 nodes`.
     pub summary: String,
     pub notices: Vec<String>,
+    pub skipped: Skipped,
 }
 
 /// Loads the source that `open` gives into `table`, which is made if need be.
@@ -57,7 +59,7 @@ pub(super) fn load<S: Source>(
     let mut names: Vec<_> =
         schema.iter().flat_map(|s| &s.columns).map(|c| c.name.to_string()).collect();
     for given in options.given().iter().filter(|given| COLUMN_OPTIONS.contains(&&*given.name)) {
-        if let ballroom_storage::Value::String(name) = &given.value {
+        if let Value::String(name) = &given.value {
             names.push(name.to_string());
         }
     }
@@ -81,7 +83,11 @@ pub(super) fn load<S: Source>(
         source.name(),
         describe(plan)
     ));
-    outcome.notices.into_iter().for_each(|notice| context.notice(notice));
+    outcome
+        .notices
+        .into_iter()
+        .chain(outcome.skipped.notices())
+        .for_each(|notice| context.notice(notice));
     let timeless = count_timeless(&table.text, transaction)?.saturating_sub(timeless_before);
     if timeless > 0 {
         let rows = counted(timeless, "row");
@@ -135,10 +141,10 @@ fn describe(plan: &Plan) -> String {
 }
 
 /// Gives the store's complaint about one row the line of that row.
-pub(super) fn locate(error: ballroom_storage::Error, file: &str, lines: &Lines) -> Error {
+pub(super) fn locate(error: ballroom_storage::Error, source: &dyn Source, lines: &Lines) -> Error {
     let ballroom_storage::Error::Row { index, cause } = error else { return error.into() };
     let cause = Error::from(*cause);
-    line_error(cause.kind(), file, lines.of(index), cause)
+    source.error(cause.kind(), lines.of(index), &cause)
 }
 
 /// About how much memory some arrays take.
@@ -146,7 +152,11 @@ pub(super) fn bytes_of(arrays: &[Array]) -> usize {
     let bytes = |array: &Array| match &array.data {
         Data::Vector { values, .. } => size_of_val(&values[..]),
         Data::String(strings) => strings.dictionary.iter().map(|text| text.len() + 12).sum(),
-        Data::Values(values) => 64 * values.len(),
+        Data::Values(values) => {
+            let dim =
+                |value: &Value| if let Value::Vector(it) = value { Some(it.len()) } else { None };
+            values.len() * (64 + 4 * values.iter().find_map(dim).unwrap_or(0))
+        }
         _ => 8 * array.len(),
     };
     arrays.iter().map(bytes).sum()

@@ -1,26 +1,38 @@
-//! Loads files into tables.
+//! Loads files into tables, and writes tables and results to files.
 //!
-//! A format is a [`source::Source`]: named columns, read as batches of typed arrays. Everything
-//! after that is shared. [`plan`] gives each column its place in the table, and [`nodes`] or
-//! [`edges`] appends the batches to the store.
+//! A format is a [`sheet::TableFile`]: named columns, read as pages of cells. Everything after that
+//! is shared. [`typing`] joins files into a [`source::Source`] of typed batches, [`plan`] gives each
+//! column its place in the table, and [`nodes`] or [`edges`] appends the batches to the store.
 //!
 //! The types of new columns are guessed from the start of the file, so that most files are read
 //! once. If a later cell does not fit, [`load`] undoes its work, infers the types from the whole
 //! file and starts again.
 
 mod advice;
+mod archive;
 mod csv;
 mod edges;
 mod ends;
+mod export;
+mod json;
 mod load;
+mod load_csv;
 mod nodes;
+mod open;
+mod parquet;
 mod plan;
+mod sheet;
+mod skip;
 mod source;
 mod text;
+mod typing;
 
 use ballroom_grammar::ast::Name;
 use ballroom_storage::Transaction;
 
+pub(crate) use self::archive::{export_database, import_database};
+pub(crate) use self::export::{COPY_TO_OPTIONS, Destination};
+pub(crate) use self::load_csv::procedures;
 use crate::context::Context;
 use crate::error::Result;
 use crate::options::Options;
@@ -44,6 +56,9 @@ pub(crate) const COPY_FROM_OPTIONS: &[&str] = &[
     "null",
     "decimal",
     "date_format",
+    "encoding",
+    "format",
+    "on_error",
 ];
 
 /// Runs `COPY table FROM file`. After an error the caller must undo the statement.
@@ -54,8 +69,8 @@ pub(crate) fn copy_from(
     transaction: &mut Transaction,
     context: &Context,
 ) -> Result<WriteCounts> {
-    let format = csv::Format::from_options(options)?;
-    let open = |clues: &source::Clues| csv::CsvFile::open(path, format, clues, context);
+    let request = open::Request::new(path, options, context)?;
+    let open = |clues: &source::Clues| request.open(clues, context);
     load::load(table, open, options, transaction, context)
 }
 

@@ -1,12 +1,15 @@
 //! Loads nodes, and chooses the key of a new table.
 
+use std::collections::HashSet;
+use std::mem;
+
 use ballroom_storage::{ColumnType, NodeChunk, NodeTableId, Schema, Transaction};
 
 use super::advice::Adviser;
 use super::counted;
 use super::load::{Load, Outcome, bytes_of, count_values, locate};
 use super::plan::{Plan, find_name};
-use super::source::{Extent, Lines, Role, Setback, Source, Typing, next_wave};
+use super::source::{Extent, Lines, Role, Setback, Source, next_wave};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 
@@ -124,19 +127,14 @@ impl Load for NodeLoad {
         {
             if self.key == Key::First {
                 source.infer(&mut self.plan.fields, Extent::Start)?;
-                if matches!(
-                    self.plan.fields[0].column_type,
-                    ColumnType::Vector(_) | ColumnType::List(_)
-                ) {
+                let first = &self.plan.fields[0].column_type;
+                if !first.is_indexable() && *first != ColumnType::Any {
                     self.give_up_first_column();
                     return Ok(());
                 }
             }
             let key = &mut self.plan.fields[position];
-            (key.role, key.column_type) = (Role::Key, ColumnType::Any);
-        }
-        if self.plan.fields.iter().all(|field| field.typing != Typing::Guessed) {
-            return Ok(());
+            (key.role, key.column_type, key.notation) = (Role::Key, ColumnType::Any, None);
         }
         source.infer(&mut self.plan.fields, extent)
     }
@@ -147,7 +145,10 @@ impl Load for NodeLoad {
         transaction: &mut Transaction,
     ) -> Result<Outcome, Setback> {
         let table = self.table(transaction)?;
-        match append(&self.plan, table, source, transaction) {
+        // A first column with a repeated or empty cell is no key, and so has no bad rows.
+        let key = self.plan.fields.iter().position(|field| field.role == Role::Key);
+        let sifted = key.filter(|_| source.skips_bad_rows() && self.key != Key::First);
+        match append(&self.plan, table, sifted, source, transaction) {
             Err(Setback::Failure(error))
                 if self.key == Key::First && error.kind() == ErrorKind::Constraint =>
             {
@@ -163,37 +164,80 @@ impl Load for NodeLoad {
     }
 }
 
+/// Appends every row, less those with a bad key in the `sifted` column.
 fn append(
     plan: &Plan,
     table: NodeTableId,
+    sifted: Option<usize>,
     source: &dyn Source,
     transaction: &mut Transaction,
 ) -> Result<Outcome, Setback> {
     let mut outcome = Outcome::default();
     let mut adviser = Adviser::new(plan.fields.iter());
-    let mut parts = source.parts(&plan.fields)?;
-    let (mut chunks, mut lines, mut bytes) = (Vec::new(), Lines::default(), 0);
+    let mut parts = source.parts(&plan.fields);
+    let (mut pending, mut keys) = (Pending::default(), HashSet::new());
+    // The store makes room for a vector even where it is null, so those go a slice at a time.
+    let dims = plan.fields.iter().map(|field| match field.column_type {
+        ColumnType::Vector(dim) => dim as usize,
+        _ => 0,
+    });
+    let most_rows = (APPEND_BYTES / (4 * dims.sum::<usize>() + 1)).max(1);
     loop {
         let wave = next_wave(&mut parts, Ok)?;
-        let is_last = wave.is_empty();
-        for batch in wave.into_iter().filter(|batch| batch.lines.rows() > 0) {
-            adviser.watch(&batch.columns, &batch.lines);
-            outcome.counts.nodes_created += batch.lines.rows() as u64;
-            outcome.counts.properties_set += count_values(&batch.columns);
-            bytes += bytes_of(&batch.columns);
-            lines.append(&batch.lines);
-            chunks.push(NodeChunk { len: batch.lines.rows(), columns: batch.columns });
-        }
-        if !chunks.is_empty() && (is_last || bytes >= APPEND_BYTES) {
-            let appended =
-                transaction.append_nodes(table, &plan.names(), std::mem::take(&mut chunks));
-            appended.map_err(|error| locate(error, source.name(), &lines))?;
-            (lines, bytes) = (Lines::default(), 0);
-        }
-        if is_last {
+        if wave.is_empty() {
+            pending.flush(plan, table, source, transaction)?;
             outcome.summary = counted(outcome.counts.nodes_created, "node");
             outcome.notices = adviser.notices;
             return Ok(outcome);
         }
+        for mut batch in wave {
+            batch.skip_reversed(plan.interval(), source);
+            if let Some(key) = sifted {
+                batch.skip_bad_keys(key, transaction.current().nodes(table)?, &mut keys, source)?;
+            }
+            outcome.skipped.append(mem::take(&mut batch.skipped));
+            adviser.watch(&batch.columns, &batch.lines, source);
+            let rows = batch.lines.rows();
+            outcome.counts.nodes_created += rows as u64;
+            outcome.counts.properties_set += count_values(&batch.columns);
+            for first in (0..rows).step_by(most_rows) {
+                let (columns, lines) = if rows <= most_rows {
+                    (mem::take(&mut batch.columns), mem::take(&mut batch.lines))
+                } else {
+                    batch.take(&Vec::from_iter(first as u32..rows.min(first + most_rows) as u32))
+                };
+                pending.bytes += bytes_of(&columns);
+                pending.lines.append(&lines);
+                pending.chunks.push(NodeChunk { len: lines.rows(), columns });
+                if pending.bytes >= APPEND_BYTES || pending.lines.rows() >= most_rows {
+                    pending.flush(plan, table, source, transaction)?;
+                }
+            }
+            if pending.chunks.is_empty() {
+                keys.clear();
+            }
+        }
+    }
+}
+
+/// Rows on their way to the store.
+#[derive(Default)]
+struct Pending {
+    chunks: Vec<NodeChunk>,
+    lines: Lines,
+    bytes: usize,
+}
+
+impl Pending {
+    fn flush(
+        &mut self,
+        plan: &Plan,
+        table: NodeTableId,
+        source: &dyn Source,
+        transaction: &mut Transaction,
+    ) -> Result<()> {
+        let Self { chunks, lines, .. } = mem::take(self);
+        let appended = transaction.append_nodes(table, &plan.names(), chunks);
+        appended.map(drop).map_err(|error| locate(error, source, &lines))
     }
 }

@@ -38,6 +38,7 @@ impl Plan {
             typing: Typing::Guessed,
             role: Role::Value,
             forgives: false,
+            notation: None,
         };
         let fields: Vec<_> = source.columns().iter().map(field).collect();
         let properties = (0..fields.len()).filter(|position| !ends.contains(position)).collect();
@@ -128,6 +129,20 @@ impl Plan {
         }
         let message = format!("`{}` has another validity already", self.table);
         Err(options.refuse(option, message).with_hint("change it with ALTER TABLE ... SET VALID"))
+    }
+
+    /// The positions of the fields that start and end each row's interval.
+    pub fn interval(&self) -> Option<[usize; 2]> {
+        let present = || {
+            let schema = self.schema.as_ref()?;
+            let validity = schema.validity?;
+            let find = |id| {
+                let name = &schema.column_by_id(id)?.name;
+                self.properties.iter().copied().find(|&at| self.fields[at].name == **name)
+            };
+            Some([find(validity.start())?, find(validity.end()?)?])
+        };
+        self.validity.and_then(|it| Some([it.start(), it.end()?])).or_else(present)
     }
 
     /// The names of the properties.

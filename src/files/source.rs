@@ -1,14 +1,16 @@
-//! What a file format gives to a load, and how its parts are read in parallel.
+//! What a load reads, and how its parts are read in parallel.
 
 use std::fmt::Display;
 
 use ballroom_storage::{Array, ColumnType};
 use rayon::prelude::*;
 
+use super::skip::Skipped;
+use super::text::Notation;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Rows with named columns, which can be read more than once.
-pub(super) trait Source {
+pub(super) trait Source: Sync {
     /// What messages call it.
     fn name(&self) -> &str;
 
@@ -17,13 +19,24 @@ pub(super) trait Source {
 
     fn has_header(&self) -> bool;
 
+    /// Whether a bad row is left out, and does not fail the load.
+    fn skips_bad_rows(&self) -> bool;
+
+    /// The file that has one of the [`Lines`], and the place in it, such as `line 3`.
+    fn place(&self, line: u64) -> (&str, String);
+
+    fn error(&self, kind: ErrorKind, line: u64, cause: &dyn Display) -> Error {
+        let (file, place) = self.place(line);
+        Error::new(kind, format!("{file}, {place}: {cause}"))
+    }
+
     /// Widens the type of each guessed field until it fits the rows in `extent`.
     ///
     /// Each call on the whole source widens some field or fails, unless every cell fits already.
     fn infer(&self, fields: &mut [Field], extent: Extent) -> Result<(), Setback>;
 
     /// Its rows, as `fields`, which has one entry for each column.
-    fn parts<'a>(&'a self, fields: &'a [Field]) -> Result<Parts<'a, Batch>>;
+    fn parts<'a>(&'a self, fields: &'a [Field]) -> Parts<'a, Batch>;
 }
 
 /// How much of a source to look at.
@@ -59,6 +72,8 @@ pub(super) struct Field {
     pub role: Role,
     /// Whether a cell of another type reads as null, and not as an error.
     pub forgives: bool,
+    /// `None` until its cells have given a reason to look.
+    pub notation: Option<Notation>,
 }
 
 /// Where a field's type comes from.
@@ -84,6 +99,7 @@ pub(super) enum Role {
 pub(super) struct Batch {
     pub columns: Vec<Array>,
     pub lines: Lines,
+    pub skipped: Skipped,
 }
 
 /// The line on which each row of a batch starts.
@@ -95,6 +111,21 @@ pub(super) struct Lines {
 }
 
 impl Lines {
+    pub fn consecutive(first: u64, rows: usize) -> Self {
+        Self { rows, jumps: vec![(0, first)] }
+    }
+
+    pub fn shifted(mut self, by: u64) -> Self {
+        self.jumps.iter_mut().for_each(|(_, line)| *line += by);
+        self
+    }
+
+    pub fn take(&self, rows: &[u32]) -> Self {
+        let mut taken = Self::default();
+        rows.iter().for_each(|&row| taken.push(self.of(row as usize)));
+        taken
+    }
+
     pub fn rows(&self) -> usize {
         self.rows
     }
@@ -129,6 +160,16 @@ pub(super) enum Setback {
     /// The first column was taken for the key, and is not unique or has a null.
     WrongKey,
     Failure(Error),
+}
+
+impl Setback {
+    /// The error of work that guesses nothing.
+    pub fn into_error(self) -> Error {
+        match self {
+            Self::Failure(error) => error,
+            _ => Error::new(ErrorKind::Internal, "a guess failed where none was made"),
+        }
+    }
 }
 
 impl<E: Into<Error>> From<E> for Setback {

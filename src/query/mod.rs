@@ -44,6 +44,15 @@ impl Output {
     pub fn value(&self, row: usize, column: usize) -> Value {
         self.columns[column].get(row)
     }
+
+    pub fn array(&self, column: usize) -> ballroom_storage::Array {
+        match &self.columns[column] {
+            Column::Array(array) => (**array).clone(),
+            other => ballroom_storage::Array::from_values(
+                (0..self.len).map(|row| other.get(row)).collect(),
+            ),
+        }
+    }
 }
 
 pub(crate) fn prepare(

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ballroom_storage::Value;
 
 use super::json::Json;
+use super::time::scalar_text;
 use crate::error::Result;
 use crate::rows::Elements;
 
@@ -17,34 +18,55 @@ pub fn write_csv_header(out: &mut Vec<u8>, columns: &[Arc<str>]) -> Result<()> {
 
 /// Appends one row and its line end to `out`.
 pub fn write_csv_row(out: &mut Vec<u8>, values: &[Value], graph: &Elements) -> Result<()> {
+    write_delimited_row(out, values, graph, b',')
+}
+
+pub(crate) fn write_delimited_row(
+    out: &mut Vec<u8>,
+    values: &[Value],
+    graph: &Elements,
+    delimiter: u8,
+) -> Result<()> {
     for (position, value) in values.iter().enumerate() {
         if position > 0 {
-            out.push(b',');
+            out.push(delimiter);
         }
         match value {
             Value::Null => {}
-            Value::String(text) => write_cell(out, text.as_bytes()),
-            Value::Bool(_) | Value::Int(_) => Json { out, graph }.value(value)?,
-            Value::List(_)
-            | Value::Vector(_)
-            | Value::Map(_)
-            | Value::Node(_)
-            | Value::Edge(_)
-            | Value::Path(_) => {
-                let mut json = Vec::new();
-                Json { out: &mut json, graph }.value(value)?;
-                write_cell(out, &json);
+            Value::String(text) => write_cell(out, text.as_bytes(), delimiter),
+            Value::Int(number) => {
+                write_cell(out, itoa::Buffer::new().format(*number).as_bytes(), delimiter)
             }
-            scalar => write_cell(out, scalar.to_string().as_bytes()),
+            other => write_cell(out, plain_text(other, graph)?.as_bytes(), delimiter),
         }
     }
     out.push(b'\n');
     Ok(())
 }
 
+/// What a value's cell holds, before any quoting.
+pub(crate) fn plain_text(value: &Value, graph: &Elements) -> Result<String> {
+    Ok(match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.to_string(),
+        Value::List(_)
+        | Value::Vector(_)
+        | Value::Map(_)
+        | Value::Node(_)
+        | Value::Edge(_)
+        | Value::Path(_) => {
+            let mut json = Vec::new();
+            Json { out: &mut json, graph }.value(value)?;
+            String::from_utf8(json).expect("JSON is UTF-8")
+        }
+        scalar => scalar_text(scalar),
+    })
+}
+
 // The csv crate's writer cannot quote the empty string while it leaves null bare.
-fn write_cell(out: &mut Vec<u8>, text: &[u8]) {
-    if !text.is_empty() && !text.iter().any(|byte| b",\"\r\n".contains(byte)) {
+fn write_cell(out: &mut Vec<u8>, text: &[u8], delimiter: u8) {
+    let is_special = |&byte: &u8| byte == delimiter || matches!(byte, b'"' | b'\r' | b'\n');
+    if !text.is_empty() && !text.iter().any(is_special) {
         return out.extend_from_slice(text);
     }
     out.push(b'"');

@@ -1,11 +1,12 @@
 //! Rows as JSON objects.
 //!
-//! Times are ISO 8601 strings. JSON has no NaN or infinity, so those are strings too.
+//! Times are RFC 3339 strings. JSON has no NaN or infinity, so those are strings too.
 
 use std::sync::Arc;
 
 use ballroom_storage::{EdgeId, Map, NodeId, Value};
 
+use super::time::scalar_text;
 use crate::error::Result;
 use crate::rows::Elements;
 
@@ -52,7 +53,7 @@ impl Json<'_> {
                 self.array(&path.edges, |json, &edge| json.edge(edge))?;
                 self.raw("}");
             }
-            other => self.scalar(&other.to_string()),
+            other => self.scalar(&scalar_text(other)),
         }
         Ok(())
     }

@@ -37,6 +37,10 @@ pub struct Edge {
 }
 
 impl Elements {
+    pub(crate) fn of(snapshot: Snapshot) -> Self {
+        Self(Some(snapshot))
+    }
+
     /// A node of the result. One that the statement deleted has no labels or properties.
     pub fn node(&self, id: NodeId) -> Result<Node> {
         let nodes = self.snapshot()?.nodes(id.table)?;

@@ -32,7 +32,8 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
-    pub fn new(store: Store, procedures: Vec<Arc<dyn Procedure>>, keeper: Arc<Keeper>) -> Self {
+    pub fn new(store: Store, mut procedures: Vec<Arc<dyn Procedure>>, keeper: Arc<Keeper>) -> Self {
+        procedures.extend(crate::files::procedures());
         Self { store, keeper, procedures, plans: PlanCache::default(), cache: Arc::default() }
     }
 

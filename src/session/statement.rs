@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ballroom_grammar::ast::{Expr, Name, Query, StatementKind};
+use ballroom_grammar::ast::{CopySource, CopyTo, Expr, Name, Query, StatementKind};
 use ballroom_storage::Value;
 
 use super::plans::Parsed;
@@ -61,6 +61,21 @@ pub(super) fn run(
                 counts.at(copy.file.span)?,
             ));
         }
+        StatementKind::CopyTo(copy) => copy_to(copy, parsed, shared, access, context)?,
+        StatementKind::ExportDatabase(folder, given) => {
+            options("EXPORT DATABASE", &[], given, context)?;
+            files::export_database(&path(folder, context)?, access.current(), context)
+                .at(folder.span)?;
+        }
+        StatementKind::ImportDatabase(folder) => {
+            let define = |text: &str, transaction: &mut _| {
+                let parsed = shared.plans.parse(text)?;
+                run(text, &parsed, shared, &mut Access::within(transaction), context).map(drop)
+            };
+            let counts =
+                files::import_database(&path(folder, context)?, &define, access.writer()?, context);
+            return Ok(Rows::of_batches(Arc::default(), Vec::new(), None, counts.at(folder.span)?));
+        }
         StatementKind::Backup(folder) => {
             let path = context.resolve_path(&*path(folder, context)?);
             access.committed().backup(path).at(folder.span)?;
@@ -98,6 +113,39 @@ fn run_query(
     })?;
     let snapshot = (!batches.is_empty()).then(|| access.snapshot());
     Ok(Rows::of_batches(plan.columns().into(), batches, snapshot, counts))
+}
+
+fn copy_to(
+    copy: &CopyTo,
+    parsed: &Parsed,
+    shared: &Shared,
+    access: &mut Access,
+    context: &Context,
+) -> Result<()> {
+    let mut options = options("COPY TO", files::COPY_TO_OPTIONS, &copy.options, context)?;
+    let path = path(&copy.file, context)?;
+    let file = files::Destination::new(&path, &mut options).at(copy.file.span)?;
+    let query = match &copy.source {
+        CopySource::Query(query) => query,
+        CopySource::Table(name) => {
+            return file
+                .write_table(name, &mut options, access.current(), context)
+                .at(copy.file.span);
+        }
+    };
+    options.finish("to a query in this format")?;
+    let plan = parsed.plan(query, access.current(), &shared.procedures, context)?;
+    if plan.writes() {
+        let message =
+            "the query of a COPY TO cannot write, as no rollback could take back the file";
+        return Err(Error::new(ErrorKind::Semantic, message).at(query.span));
+    }
+    let mut batches = Vec::new();
+    plan.run(access, context, &mut |batch| {
+        batches.push(batch);
+        Ok(())
+    })?;
+    file.write_result(plan.columns(), batches, access.snapshot(), context).at(copy.file.span)
 }
 
 fn options(

@@ -1,4 +1,7 @@
-//! `COPY ... FROM`, through the library's public interface.
+//! `COPY ... FROM` for CSV, through the library's public interface.
+
+mod export;
+mod formats;
 
 use std::fmt::Write as _;
 use std::io::Write as _;

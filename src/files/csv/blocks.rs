@@ -4,7 +4,9 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
-use ballroom_engines::Progress;
+use ballroom_engines::{Monitor, Progress};
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use memchr::{memchr, memrchr};
 use tempfile::NamedTempFile;
@@ -12,7 +14,7 @@ use tempfile::NamedTempFile;
 use super::rows::{Dialect, Flaw, Place, Rows, count_lines};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::files::source::line_error;
+use crate::files::source::{Part, Parts, line_error};
 
 /// Small enough that a block and its cells stay in the processor's cache.
 const BLOCK_BYTES: usize = 256 << 10;
@@ -20,16 +22,27 @@ const BLOCK_BYTES: usize = 256 << 10;
 const MOST_ROW_BYTES: usize = 64 << 20;
 
 /// A file that can be read many times.
-pub(super) struct Input {
+pub(in crate::files) struct Input<'a> {
     /// The path as the user wrote it.
     pub name: String,
-    path: std::path::PathBuf,
+    pub path: std::path::PathBuf,
+    /// `None` for UTF-8.
+    encoding: Option<&'static Encoding>,
+    pub context: &'a Context<'a>,
     /// Holds what came from a pipe, which can be read only once.
     _copy: Option<NamedTempFile>,
 }
 
-impl Input {
-    pub fn open(name: &str, context: &Context) -> Result<Self> {
+impl<'a> Input<'a> {
+    pub fn open(
+        name: &str,
+        encoding: Option<&'static Encoding>,
+        context: &'a Context<'a>,
+    ) -> Result<Self> {
+        if name.starts_with("http://") || name.starts_with("https://") {
+            let message = format!("cannot read {name}: only local files are read");
+            return Err(Error::new(ErrorKind::File, message).with_hint("download it first"));
+        }
         let path = context.resolve_path(name);
         let copy = copy_unless_file(&path).map_err(|cause| {
             let error = Error::new(ErrorKind::File, format!("cannot read {name}: {cause}"));
@@ -43,11 +56,57 @@ impl Input {
             }
         })?;
         let path = copy.as_ref().map_or(path, |copy| copy.path().to_owned());
-        Ok(Self { name: name.to_owned(), path, _copy: copy })
+        Ok(Self { name: name.to_owned(), path, encoding, context, _copy: copy })
+    }
+
+    /// `work` on the text and first line of each block from `start` on.
+    pub fn parts<'s, T>(
+        &'s self,
+        phase: &'static str,
+        start: Place,
+        dialect: Option<Dialect>,
+        work: impl Fn(String, u64) -> Result<T> + Copy + Send + 's,
+    ) -> Result<Parts<'s, T>> {
+        let mut blocks = self.blocks(start, dialect)?;
+        Ok(Box::new(std::iter::from_fn(move || {
+            let block = blocks.next()?;
+            self.context.report(blocks.progress(phase));
+            let part: Part<T> = Box::new(move || {
+                self.context.check_cancelled()?;
+                let block = block?;
+                let line = block.line;
+                Ok(work(self.text(block)?, line)?)
+            });
+            Some(part)
+        })))
+    }
+
+    /// The text of the first block.
+    pub fn sample(&self) -> Result<String> {
+        self.blocks(Place::START, None)?.next().map_or(Ok(String::new()), |block| self.text(block?))
+    }
+
+    fn text(&self, block: Block) -> Result<String> {
+        let refuse = |before: &[u8]| {
+            let line = block.line + count_lines(before);
+            let encoding = self.encoding.unwrap_or(encoding_rs::UTF_8).name();
+            let cause = format!("this is not text in the {encoding} encoding");
+            line_error(ErrorKind::File, &self.name, line, cause).with_hint(
+                "save the file in UTF-8, or give COPY its `encoding`, such as 'windows-1252' or 'utf-16'",
+            )
+        };
+        let text = String::from_utf8(block.bytes)
+            .map_err(|error| refuse(&error.as_bytes()[..error.utf8_error().valid_up_to()]))?;
+        // Zero bytes mark UTF-16 and binary formats, which can pass for UTF-8.
+        let undecoded = || self.encoding.and_then(|_| text.find(char::REPLACEMENT_CHARACTER));
+        match memchr(0, text.as_bytes()).or_else(undecoded) {
+            Some(at) => Err(refuse(&text.as_bytes()[..at])),
+            None => Ok(text),
+        }
     }
 
     /// The blocks from `start` on. Without a dialect they end at any line end, even in quotes.
-    pub fn blocks(&self, start: Place, dialect: Option<Dialect>) -> Result<Blocks<'_>> {
+    fn blocks(&self, start: Place, dialect: Option<Dialect>) -> Result<Blocks<'_>> {
         let open = || {
             let mut file = File::open(&self.path)?;
             let mut magic = Vec::new();
@@ -57,6 +116,10 @@ impl Input {
                 [0x1f, 0x8b] => Box::new(MultiGzDecoder::new(file.try_clone()?)),
                 _ => Box::new(file.try_clone()?),
             };
+            if self.encoding.is_some() {
+                let mut decoder = DecodeReaderBytesBuilder::new();
+                reader = Box::new(decoder.encoding(self.encoding).bom_override(true).build(reader));
+            }
             io::copy(&mut reader.by_ref().take(start.offset as u64), &mut io::sink())?;
             let size = file.metadata()?.len();
             let line = start.line;
@@ -89,29 +152,13 @@ fn copy_unless_file(path: &Path) -> io::Result<Option<NamedTempFile>> {
 }
 
 /// Whole rows of a file.
-pub(super) struct Block {
+struct Block {
     bytes: Vec<u8>,
     pub line: u64,
 }
 
-impl Block {
-    pub fn text(&self, file: &str) -> Result<&str> {
-        let refuse = |at: usize| {
-            let line = self.line + count_lines(&self.bytes[..at]);
-            line_error(ErrorKind::File, file, line, "this is not text in the UTF-8 encoding")
-                .with_hint("save the file as CSV in UTF-8")
-        };
-        // Zero bytes mark UTF-16 and binary formats, which can pass for UTF-8.
-        match (std::str::from_utf8(&self.bytes), memchr(0, &self.bytes)) {
-            (Ok(text), None) => Ok(text),
-            (Ok(_), Some(at)) => Err(refuse(at)),
-            (Err(error), _) => Err(refuse(error.valid_up_to())),
-        }
-    }
-}
-
-pub(super) struct Blocks<'a> {
-    input: &'a Input,
+struct Blocks<'a> {
+    input: &'a Input<'a>,
     /// Shares its position with the reader.
     file: File,
     size: u64,

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::rows::{BLANKS, Cell, Dialect, Place, Rows, is_comment};
-use super::{Format, flaw_error};
+use super::{Settings, flaw_error};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::shown;
 use crate::files::source::{Clues, Typing, line_error};
@@ -70,7 +70,7 @@ impl Row {
 pub(super) struct Sample<'a> {
     pub file: &'a str,
     pub text: &'a str,
-    pub format: &'a Format,
+    pub format: &'a Settings,
     pub clues: &'a Clues<'a>,
 }
 
@@ -96,7 +96,11 @@ impl Sample<'_> {
         }
         let is_continental = || dialect.delimiter == b';' && !has_decimal_point(&rows);
         let decimal_comma = self.format.decimal_comma.unwrap_or_else(is_continental);
-        let mut spelling = Spelling { decimal_comma, ..self.format.spelling.clone() };
+        let mut spelling = Spelling {
+            decimal_comma,
+            is_decimal_given: self.format.decimal_comma.is_some(),
+            ..self.format.spelling.clone()
+        };
         let reader = Reader::new(&spelling, Typing::Declared, false);
         let titles = self.titles(&rows, reader);
         let (first, below) = (&rows[titles], &rows[titles + 1..]);

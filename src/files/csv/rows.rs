@@ -14,7 +14,7 @@ pub(super) const BLANKS: u8 = b' ';
 
 /// How a file marks its cells.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Dialect {
+pub(in crate::files) struct Dialect {
     pub delimiter: u8,
     /// Whether `"` encloses a cell.
     pub has_quotes: bool,
@@ -59,9 +59,13 @@ pub(super) enum Flaw {
 
 /// Where a row starts.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+pub(in crate::files) struct Place {
     pub offset: usize,
     pub line: u64,
+}
+
+impl Place {
+    pub const START: Self = Self { offset: 0, line: 1 };
 }
 
 pub(super) struct Rows<'a> {

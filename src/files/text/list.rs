@@ -33,8 +33,18 @@ impl Reader<'_> {
         }
     }
 
+    /// JSON has only strings for the numbers that are not finite.
+    fn item_float(self, text: &str) -> Option<f64> {
+        let word = || {
+            text.strip_prefix('"')?
+                .strip_suffix('"')
+                .filter(|word| scalar::NOT_FINITE.contains(word))
+        };
+        self.plain_float(text).or_else(|| word()?.parse().ok())
+    }
+
     fn component(self, text: &str) -> Option<f32> {
-        let wide = self.plain_float(text)?;
+        let wide = self.item_float(text)?;
         let narrow = wide as f32;
         // Any six digits survive 32 bits.
         let is_short = || text.len() <= 6 && (wide == 0.0 || narrow.is_normal());
@@ -59,7 +69,7 @@ impl Reader<'_> {
                 numbers(&|item| self.integer(item).map(Value::Int))
             }
             ColumnType::List(element) if **element == ColumnType::Float => {
-                numbers(&|item| self.plain_float(item).map(Value::Float))
+                numbers(&|item| self.item_float(item).map(Value::Float))
             }
             _ => self.json(&serde_json::from_str(text).ok()?, list_type),
         }

@@ -1,12 +1,14 @@
 //! Reads cells of text as typed columns, and finds the narrowest type that loses nothing.
 
 mod list;
+mod notation;
 mod scalar;
 
 use std::borrow::Cow;
 
 use ballroom_storage::{Array, ColumnType, Data, Dictionary, Strings, Value};
 
+pub(super) use self::notation::{Notation, Survey};
 pub(super) use self::scalar::may_be_grouped;
 use super::source::{Role, Typing};
 
@@ -17,13 +19,25 @@ pub(super) struct Spelling {
     pub nulls: Vec<std::sync::Arc<str>>,
     /// Whether `1,5` is a number. If so `1.500` is none, for it may mean 1500.
     pub decimal_comma: bool,
+    /// Whether the user chose the decimal mark.
+    pub is_decimal_given: bool,
+    /// Whether a quoted cell is a string, as in JSON, and so is never guessed to be a number.
+    pub has_strings: bool,
     /// Whether `""` is an empty string, and not null, in a column of strings.
     pub keeps_empty_strings: bool,
     /// A `strptime` format for dates and times that are not in ISO 8601.
     pub date_format: Option<std::sync::Arc<str>>,
 }
 
+impl Spelling {
+    /// The same for a format that tells strings from other values.
+    pub fn typed(&self) -> Self {
+        Self { has_strings: true, keeps_empty_strings: true, decimal_comma: false, ..self.clone() }
+    }
+}
+
 /// The text of a cell, without any quotes.
+#[derive(Clone)]
 pub(super) struct Text<'a> {
     pub text: Cow<'a, str>,
     pub is_quoted: bool,
@@ -35,19 +49,58 @@ pub(super) struct Reader<'a> {
     spelling: &'a Spelling,
     /// Whether a value must be exactly what its text says.
     is_exact: bool,
+    is_guess: bool,
     forgives: bool,
+    notation: Notation,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(spelling: &'a Spelling, typing: Typing, forgives: bool) -> Self {
-        Self { spelling, is_exact: typing != Typing::Declared, forgives }
+        let (is_exact, is_guess) = (typing != Typing::Declared, typing == Typing::Guessed);
+        Self { spelling, is_exact, is_guess, forgives, notation: Notation::Plain }
+    }
+
+    pub fn with(self, notation: Option<Notation>) -> Self {
+        Self { notation: notation.unwrap_or_default(), ..self }
+    }
+
+    /// The same, but a cell that does not fit is null.
+    pub fn forgiving(self) -> Self {
+        Self { forgives: true, ..self }
+    }
+
+    pub fn has_null_words(self) -> bool {
+        !self.spelling.nulls.is_empty()
+    }
+
+    pub fn has_date_format(self) -> bool {
+        self.spelling.date_format.is_some()
+    }
+
+    /// Whether a cell is a string that no guess may turn into this type.
+    fn stays_string(self, cell: &Text, column_type: &ColumnType) -> bool {
+        cell.is_quoted
+            && !self.is_null_word(&cell.text)
+            && match column_type {
+                ColumnType::String => false,
+                ColumnType::Date | ColumnType::Timestamp => cell.text.trim_ascii().is_empty(),
+                ColumnType::Float => !scalar::NOT_FINITE.contains(&&*cell.text),
+                _ => true,
+            }
     }
 
     pub fn read<'t>(
         self,
-        cells: impl ExactSizeIterator<Item = Text<'t>>,
+        cells: impl ExactSizeIterator<Item = Text<'t>> + Clone,
         column_type: &ColumnType,
     ) -> Result<Array, usize> {
+        if self.is_guess
+            && self.spelling.has_strings
+            && !self.forgives
+            && let Some(row) = cells.clone().position(|cell| self.stays_string(&cell, column_type))
+        {
+            return Err(row);
+        }
         match column_type {
             ColumnType::Bool => self.fixed(cells, Data::Bool, |text| self.boolean(text)),
             ColumnType::Int => self.fixed(cells, Data::Int, |text| self.integer(text)),
@@ -144,22 +197,24 @@ impl<'a> Reader<'a> {
 
     fn vectors<'t>(
         self,
-        cells: impl ExactSizeIterator<Item = Text<'t>>,
+        cells: impl ExactSizeIterator<Item = Text<'t>> + Clone,
         dim: usize,
     ) -> Result<Array, usize> {
-        let mut nulls = Nulls::new(cells.len());
+        // Packed vectors take room in null rows too.
+        if self.forgives || cells.clone().any(|cell| self.trimmed(&cell).is_none()) {
+            return self.fixed(cells, Data::Values, |text| {
+                let mut values = Vec::new();
+                (self.vector(text, &mut values)? == dim).then(|| values.into())
+            });
+        }
         let mut values = Vec::new();
         for (row, cell) in cells.enumerate() {
-            if let Some(text) = self.trimmed(&cell) {
-                values.resize(row * dim, 0.0);
-                self.vector(text, &mut values).filter(|len| *len == dim).ok_or(row)?;
-            } else {
-                nulls.mark(row);
-            }
+            self.vector(cell.text.trim_ascii(), &mut values)
+                .filter(|len| *len == dim)
+                .ok_or(row)?;
         }
-        values.resize(nulls.rows * dim, 0.0);
         values.shrink_to_fit();
-        Ok(nulls.over(Data::Vector { dim, values }))
+        Ok(Data::Vector { dim, values }.into())
     }
 
     fn strings<'t>(self, cells: impl ExactSizeIterator<Item = Text<'t>>) -> Array {

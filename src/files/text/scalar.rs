@@ -6,10 +6,14 @@ use jiff::fmt::{strtime, temporal::Pieces};
 use jiff::tz::Offset;
 
 use super::Reader;
+use super::notation::{Notation, clock};
 use crate::query::functions::parse_duration;
 
 /// Up to here, a `DOUBLE` holds every whole number.
 const LARGEST_EXACT_FLOAT: u64 = 1 << 53;
+
+/// The strings that stand for numbers in JSON.
+pub(super) const NOT_FINITE: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 
 /// A date, perhaps with a time of day, perhaps with an offset from UTC.
 type Moment = (Date, Option<Time>, Option<Offset>);
@@ -17,7 +21,9 @@ type Moment = (Date, Option<Time>, Option<Offset>);
 impl Reader<'_> {
     pub(super) fn boolean(self, text: &str) -> Option<bool> {
         // Unless the user says so, `NO` is as likely to be Norway.
-        let words: &[_] = if self.is_exact {
+        let words: &[_] = if self.is_exact && self.notation == Notation::YesNo {
+            &[("true", "false"), ("yes", "no")]
+        } else if self.is_exact {
             &[("true", "false")]
         } else {
             &[("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"), ("1", "0")]
@@ -28,11 +34,18 @@ impl Reader<'_> {
 
     #[inline]
     pub(super) fn integer(self, text: &str) -> Option<i64> {
+        if self.notation.is_grouped() {
+            return self.plain_integer(&self.notation.ungrouped(text)?);
+        }
+        let is_ambiguous =
+            !self.is_exact && self.spelling.decimal_comma && may_be_grouped(text, '.');
+        if is_ambiguous { None } else { self.plain_integer(text) }
+    }
+
+    #[inline]
+    pub(super) fn plain_integer(self, text: &str) -> Option<i64> {
         if self.is_exact {
             return text.parse().ok().filter(|_| !is_code(text) && text != "-0");
-        }
-        if self.spelling.decimal_comma && may_be_grouped(text, '.') {
-            return None;
         }
         // Tables with gaps in a column of whole numbers are often saved as `3.0`.
         let zeros = text.split_once('.').filter(|(_, rest)| rest.bytes().all(|byte| byte == b'0'));
@@ -41,6 +54,7 @@ impl Reader<'_> {
 
     pub(super) fn float(self, text: &str) -> Option<f64> {
         match self.spelling.decimal_comma {
+            _ if self.notation.is_grouped() => self.plain_float(&self.notation.ungrouped(text)?),
             true if text.contains(',') => self.plain_float(&text.replacen(',', ".", 1)),
             true if may_be_grouped(text, '.') => None,
             _ => self.plain_float(text),
@@ -91,18 +105,30 @@ impl Reader<'_> {
             Some((parts.to_date().ok()?, parts.to_time().ok(), parts.offset()))
         };
         formatted().or_else(|| match text.as_bytes() {
-            [_, _, _, _, b'-', ..] => iso_moment(text),
-            [_, _, _, _, b'/', ..] => iso_moment(&text.replacen('/', "-", 2)),
-            _ => spelt_date(text).map(|date| (date, None, None)),
+            [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', _, b'-', ..] | [b'-', ..] => iso_moment(text),
+            [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', _, b'/', ..] => {
+                iso_moment(&text.replacen('/', "-", 2))
+            }
+            _ => self
+                .notation
+                .moment(text)
+                .or_else(|| spelt_moment(text))
+                .map(|(date, time)| (date, time, None)),
         })
     }
 }
 
-/// A date with its month in English, which leaves no doubt about the order.
-fn spelt_date(text: &str) -> Option<Date> {
-    let formats = ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"];
-    let date = formats.iter().find_map(|format| Date::strptime(format, text).ok());
-    date.filter(|date| date.year() >= 1000)
+/// A date with its month in English, which leaves no doubt about the order, and perhaps a time.
+fn spelt_moment(text: &str) -> Option<(Date, Option<Time>)> {
+    let clock_start = text.find(':').and_then(|colon| text[..colon].rfind(' '));
+    let (date, time) = match clock_start {
+        Some(at) => (text[..at].trim_end_matches(','), Some(clock(&text[at..])?)),
+        None => (text, None),
+    };
+    let formats =
+        ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"];
+    let date = formats.iter().find_map(|format| Date::strptime(format, date).ok());
+    date.filter(|date| date.year() >= 1000).map(|date| (date, time))
 }
 
 /// Whether `mark` could be separating thousands in this number.

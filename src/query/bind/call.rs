@@ -8,7 +8,7 @@ use ballroom_storage::{Map, Value};
 
 use super::scope::{Type, Variable};
 use super::{Binder, syntax};
-use crate::call::{Argument, Procedure, Signature, Yield};
+use crate::call::{Argument, LOAD_CSV, Procedure, Signature, Yield};
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::plan::{Builder, Call, CallArgument, Expr, Op, StageKind};
 
@@ -60,6 +60,23 @@ impl Binder<'_> {
             builder.filter(self.predicate(filter)?);
         }
         Ok(self.scope.variables[first_new..].to_vec())
+    }
+
+    pub(super) fn load_csv(
+        &mut self,
+        load: &ast::LoadCsv,
+        span: Span,
+        builder: &mut Builder,
+    ) -> Result<()> {
+        let name = |text: &str| ast::Name { text: text.to_owned(), span };
+        let row = ast::YieldItem { column: name("row"), alias: Some(load.variable.clone()) };
+        let call = ast::Call {
+            procedure: name(LOAD_CSV[usize::from(load.with_headers)]),
+            arguments: Some([&load.file].into_iter().chain(&load.delimiter).cloned().collect()),
+            yields: Some(ast::Yield::Items(vec![row])),
+            filter: None,
+        };
+        self.call(&call, &[], false, span, builder).map(drop)
     }
 
     fn procedure(&self, name: &ast::Name) -> Result<Arc<dyn Procedure>> {

@@ -213,10 +213,10 @@ impl<'a> Binder<'a> {
                 builder.step(StepKind::Unwind(list.expr, item));
                 return Ok(false);
             }
-            _ => {
-                let error = syntax("LOAD CSV is not supported yet", clause.span);
-                return Err(error.with_hint("load the file with COPY"));
+            ClauseKind::LoadCsv(load) => {
+                return self.load_csv(load, clause.span, builder).map(|()| false);
             }
+            _ => return Err(syntax("this clause cannot stand here", clause.span)),
         };
         self.facts.updates = true;
         builder.stage(stage);

@@ -105,6 +105,19 @@ fn construct(kind: Kind, arguments: &Arguments) -> Result<Value> {
     parts.build(kind, arguments.now)
 }
 
+/// The instant that prints as `text` and has this [`Value::type_name`].
+pub fn parse_instant(type_name: &str, text: &str) -> Option<Value> {
+    let kind = match type_name {
+        "DATE" => Kind::Date,
+        "LOCAL TIME" => Kind::LocalTime,
+        "TIME" => Kind::Time,
+        "LOCAL DATETIME" => Kind::LocalDateTime,
+        "TIMESTAMP" => Kind::DateTime,
+        _ => return None,
+    };
+    parse::instant(kind, text).and_then(|parts| parts.build(kind, &Timestamp::now)).ok()
+}
+
 /// The present, in the zone that the argument names if there is one.
 fn clock(kind: Kind, arguments: &Arguments, now: Timestamp) -> Result<Value> {
     let zone = match arguments.get(0) {
