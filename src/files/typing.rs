@@ -211,8 +211,8 @@ impl Reading<'_> {
         let unchanged = Finding::Type(field.column_type.clone());
         let Some(column) = self.positions[at] else { return Ok(unchanged) };
         if field.typing != Typing::Guessed {
-            let fails = || sheet.read(column, reader, &field.column_type).is_err();
-            return Ok(if self.is_doubtful(at, field) && fails() {
+            let fails = sheet.read(column, reader, &field.column_type).is_err();
+            return Ok(if fails && self.is_doubtful(at, field) {
                 Finding::Doubt
             } else {
                 unchanged

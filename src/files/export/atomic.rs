@@ -20,8 +20,10 @@ pub(in crate::files) fn write_file(
     naming(name, || {
         let given = context.resolve_path(name);
         let former = fs::metadata(&given).ok();
-        // A pipe or a device cannot be replaced.
-        if former.as_ref().is_some_and(|former| !former.is_file()) {
+        // A pipe or a device cannot be replaced, nor should the file that an open stream leads to.
+        let is_stream =
+            ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|it| given.starts_with(it));
+        if is_stream || former.as_ref().is_some_and(|former| !former.is_file()) {
             return write(&File::options().append(true).open(given).map_err(failure)?);
         }
         let (path, parent) = locate(&given)?;
