@@ -119,9 +119,15 @@ fn random_query(random: &mut StdRng) -> String {
         ),
     ];
     let end: &String = ends.choose(random).unwrap();
-    match random.random_range(0..8) {
+    match random.random_range(0..10) {
         0 => format!("MATCH (n0) OPTIONAL {pattern} {end}"),
         1 => format!("MATCH (n0) RETURN n0.id, COUNT {{ {pattern} }}, EXISTS {{ {pattern} }}"),
+        2 => {
+            let [key, test] =
+                [["id", "x", "t"], ["= 7", "IN [2, 9]", "> 6"]].map(|of| pick(random, &of));
+            format!("{pattern} WITH * WHERE n0.{key} {test} {end}")
+        }
+        3 if last == 1 => format!("{pattern} RETURN n0.id, [(n0)-[f]-(m) WHERE m <> n1 | f.t]"),
         _ => format!("{pattern} {end}"),
     }
 }

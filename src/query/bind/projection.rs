@@ -98,6 +98,9 @@ impl Binder<'_> {
         if let Some(filter) = &projection.filter {
             let filter = self.with_aggregates(has_aggregates, |binder| binder.predicate(filter))?;
             builder.filter(self.after_grouping(filter, groups.as_ref())?);
+            if self.optimizes {
+                builder.narrow_scans();
+            }
         }
         self.scope.variables = items.into_iter().map(|item| item.variable).collect();
         Ok(())

@@ -115,7 +115,8 @@ impl Binder<'_> {
                 (Vec::new(), Type::Bool)
             }
         };
-        let (plan, inputs) = builder.finish(outputs);
+        let (mut plan, inputs) = builder.finish(outputs);
+        plan.carry_origin();
         if !plan.only_reads() {
             let message = "a subquery inside an expression cannot write or call a procedure";
             return Err(syntax(message, span));

@@ -112,7 +112,7 @@ impl Column {
     }
 
     /// The node in a row, unless it is null.
-    #[inline]
+    #[inline(always)]
     pub fn node(&self, row: usize) -> Result<Option<NodeId>> {
         if let Self::Elements(Owner::Table(table), rows) = self {
             return Ok(Some(NodeId { table: *table, row: rows[row] }));
@@ -122,6 +122,17 @@ impl Column {
             Value::Null => Ok(None),
             other => Err(mismatch("a node", &other)),
         }
+    }
+
+    /// The values of a column that an operator filled with positions.
+    pub fn positions(&self, len: usize) -> Vec<u32> {
+        if let Self::Array(array) = self
+            && let Some(positions) = array.as_i64()
+        {
+            return positions.iter().map(|position| *position as u32).collect();
+        }
+        let position = |row| if let Value::Int(at) = self.get(row) { at as u32 } else { 0 };
+        (0..len).map(position).collect()
     }
 
     pub fn take(&self, rows: &[u32]) -> Self {

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use ballroom_grammar::ast::{BinaryOp, SubqueryKind, UnaryOp};
+use ballroom_grammar::ast::{BinaryOp, UnaryOp};
 use ballroom_storage::{Map, Value};
 use smallvec::SmallVec;
 
@@ -12,7 +12,7 @@ use super::{Batch, Column, Reader, comparable, kernels};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::functions;
-use crate::query::plan::{Expr, Op, Plan};
+use crate::query::plan::{Expr, Op};
 
 /// Applies `f` to each row of some columns, or only once if all are constants.
 pub fn map_rows(
@@ -222,32 +222,6 @@ impl Reader<'_> {
             }
         }
         Ok(Column::from_values(results))
-    }
-
-    fn subquery(
-        &self,
-        kind: SubqueryKind,
-        plan: &Plan,
-        expr: &Expr,
-        batch: &Batch,
-    ) -> Result<Column> {
-        let inputs = expr.inputs();
-        let results = (0..batch.len as u32).map(|row| {
-            let (mut count, mut items) = (0, Vec::new());
-            self.run(plan, batch.take_keeping(&[row], &inputs), &mut |result| {
-                count += result.len as i64;
-                for column in plan.outputs.iter().map(|slot| result.column(*slot)) {
-                    items.extend((0..result.len).map(|row| column.get(row)));
-                }
-                Ok(())
-            })?;
-            match kind {
-                SubqueryKind::Exists => Ok(Value::Bool(count > 0)),
-                SubqueryKind::Count => Ok(Value::Int(count)),
-                SubqueryKind::Collect => functions::list_from(items),
-            }
-        });
-        Ok(Column::from_values(results.collect::<Result<_>>()?))
     }
 }
 

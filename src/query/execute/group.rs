@@ -30,8 +30,7 @@ fn group_column(groups: impl Iterator<Item = u32>) -> Column {
 
 /// Takes the groups off the end of some distinct arguments, if they have them.
 fn pop_groups(columns: &mut SmallVec<[Column; 2]>, arguments: usize, len: usize) -> Vec<u32> {
-    let Some(groups) = columns.drain(arguments..).next() else { return Vec::new() };
-    (0..len).map(|row| groups.get(row).as_time().unwrap_or(0) as u32).collect()
+    columns.drain(arguments..).next().map_or(Vec::new(), |groups| groups.positions(len))
 }
 
 impl Totals {

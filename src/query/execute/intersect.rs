@@ -3,7 +3,7 @@
 //! Rows in a run share one of the two, whose neighbours are put in a small hash table. The lists of
 //! the other are streamed past it, so a row is made only for a node that is in both.
 
-use ballroom_storage::NodeId;
+use ballroom_storage::{NO_ROW, NodeId};
 
 use super::route::{Lanes, Lists, Route};
 use super::steps::Found;
@@ -84,7 +84,7 @@ impl Reader<'_> {
         let mut lanes = Lanes::new(&routes, input.column(expand.from), input.len)?;
         let others = input.column(meeting.from);
         let (mut neighbours, mut positions) = (Neighbours::default(), Vec::new());
-        while let Some(rows) = lanes.advance(wants_edges)? {
+        while let Some(rows) = lanes.skim(wants_edges)? {
             self.context.check_cancelled()?;
             for row in rows {
                 let other = others.node(row)?;
@@ -96,8 +96,12 @@ impl Reader<'_> {
                     }
                     let far = &lane.lists.nodes[list.clone()];
                     let count = neighbours.suspects(far, &mut positions);
+                    let skipped = if lane.route.skips_loops { lane.from[row] } else { NO_ROW };
                     for &position in &positions[..count] {
                         let node = far[position as usize];
+                        if node == skipped {
+                            continue;
+                        }
                         let mut link = neighbours.buckets[node as usize & neighbours.mask];
                         while link != 0 {
                             let entry = neighbours.entries[link as usize - 1];

@@ -24,6 +24,7 @@ mod selector;
 mod shortest;
 mod sort;
 mod steps;
+mod subquery;
 mod time;
 mod update;
 mod walk;

@@ -13,6 +13,7 @@ use crate::query::plan::Hop;
 
 /// The lists of so few nodes are read at once, without first asking how long they are.
 const FEW_NODES: usize = 32;
+const NODES_SKIMMED: usize = 128;
 
 /// One way to leave the nodes of a table: one edge set, in one direction.
 pub struct Route<'a> {
@@ -64,13 +65,17 @@ impl<'a> Route<'a> {
 
     /// Replaces `lists` with those of these nodes.
     pub fn follow(&self, from: &[u32], wants_edges: bool, lists: &mut Lists) -> Result<()> {
-        let Lists { lengths, nodes, edges } = lists;
-        [&mut *lengths, nodes, edges].into_iter().for_each(Vec::clear);
-        self.edges.expand(from, self.direction, lengths, nodes, wants_edges.then_some(edges))?;
+        self.follow_with_loops(from, wants_edges, lists)?;
         if self.skips_loops {
             lists.remove_loops(from);
         }
         Ok(())
+    }
+
+    fn follow_with_loops(&self, from: &[u32], wants_edges: bool, lists: &mut Lists) -> Result<()> {
+        let Lists { lengths, nodes, edges } = lists;
+        [&mut *lengths, nodes, edges].into_iter().for_each(Vec::clear);
+        Ok(self.edges.expand(from, self.direction, lengths, nodes, wants_edges.then_some(edges))?)
     }
 
     /// The nodes of a column as rows of the table that it leaves, with [`NO_ROW`] for the others;
@@ -170,9 +175,6 @@ impl<'l> Lanes<'l> {
     /// Reads the lists of some more rows, and says which.
     pub fn advance(&mut self, wants_edges: bool) -> Result<Option<Range<usize>>> {
         let mut rows = self.rows_left.clone();
-        if rows.is_empty() {
-            return Ok(None);
-        }
         if rows.end > FEW_NODES {
             if self.degrees.is_empty() {
                 self.degrees = self.degrees()?;
@@ -184,9 +186,28 @@ impl<'l> Lanes<'l> {
             };
             rows.end = rows.clone().find(fills).map_or(rows.end, |last| last + 1);
         }
+        self.read(rows, |route, from, lists| route.follow(from, wants_edges, lists))
+    }
+
+    /// [`Self::advance`] for a caller that keeps few of the neighbours, and so need not know their
+    /// number beforehand. It must skip loops itself.
+    pub fn skim(&mut self, wants_edges: bool) -> Result<Option<Range<usize>>> {
+        let Range { start, end } = self.rows_left;
+        let rows = start..end.min(start + NODES_SKIMMED);
+        self.read(rows, |route, from, lists| route.follow_with_loops(from, wants_edges, lists))
+    }
+
+    fn read(
+        &mut self,
+        rows: Range<usize>,
+        follow: impl Fn(&Route, &[u32], &mut Lists) -> Result<()>,
+    ) -> Result<Option<Range<usize>>> {
+        if rows.is_empty() {
+            return Ok(None);
+        }
         self.rows_left.start = rows.end;
         for lane in &mut self.lanes {
-            lane.route.follow(&lane.from[rows.clone()], wants_edges, &mut lane.lists)?;
+            follow(lane.route, &lane.from[rows.clone()], &mut lane.lists)?;
             lane.next = (0, 0);
         }
         Ok(Some(rows))

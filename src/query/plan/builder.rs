@@ -1,6 +1,8 @@
 //! Assembles a plan clause by clause.
 
-use super::{Expr, Page, Pipeline, Plan, Sink, Slot, Slots, Stage, StageKind, Step, StepKind};
+use super::{
+    Condition, Expr, Page, Pipeline, Plan, Sink, Slot, Slots, Stage, StageKind, Step, StepKind,
+};
 
 /// Steps call one another, so a longer run of them is cut in two to bound the stack.
 const MAX_STEPS: usize = 128;
@@ -24,6 +26,34 @@ impl Builder {
         let mut conjuncts = Vec::new();
         predicate.split_conjunction(&mut conjuncts);
         self.step(StepKind::Filter(conjuncts));
+    }
+
+    /// Lets the scans of the open pipeline use their indexes for the filter that ends it.
+    pub fn narrow_scans(&mut self) {
+        let Some((Step { kind: StepKind::Filter(tests), .. }, earlier)) =
+            self.steps.split_last_mut()
+        else {
+            return;
+        };
+        for step in earlier {
+            let (element, narrowing, mut seek) = match &mut step.kind {
+                StepKind::ScanNodes(scan) => {
+                    (scan.node.slot, &mut scan.narrowing, Some(&mut scan.seek))
+                }
+                StepKind::ScanEdges(scan) => (scan.hop.edge, &mut scan.narrowing, None),
+                _ => continue,
+            };
+            let conditions = tests.iter().filter_map(|test| Condition::of(test, element));
+            for condition in conditions.filter(|condition| condition.value.is_given()) {
+                if let Some(seek) = &mut seek
+                    && condition.is_seek()
+                    && narrowing.window.is_empty()
+                {
+                    seek.get_or_insert_with(|| condition.clone());
+                }
+                narrowing.hints.push(condition);
+            }
+        }
     }
 
     pub fn project(&mut self, items: Vec<(Slot, Expr)>) {

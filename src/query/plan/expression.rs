@@ -14,6 +14,11 @@ use crate::query::functions::{Aggregate, Function};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot(pub u32);
 
+impl Slot {
+    /// Carries the position of each row through a subquery that runs for many at once.
+    pub const ORIGIN: Self = Self(u32::MAX);
+}
+
 pub type Slots = BTreeSet<Slot>;
 
 #[derive(Clone)]
@@ -210,6 +215,14 @@ impl Expr {
             Op::Slot(slot) => Some(slot),
             _ => None,
         }
+    }
+
+    /// Whether it is made of literals and parameters alone, with no arithmetic that could fail.
+    pub fn is_given(&self) -> bool {
+        use Op::{AllComparable, Comparable, Constant, List, Parameter};
+        !self.contains(|op| {
+            !matches!(op, Constant(_) | Parameter(_) | List | Comparable(_) | AllComparable(_))
+        })
     }
 
     /// The first part, outermost first, that passes a test.

@@ -1,9 +1,12 @@
-//! Spares a pipeline the rows that its sink would only count, or not tell from one another.
+//! Spares a pipeline the rows that its sink would only count or not tell from one another, and a
+//! subquery a run for each row.
 
+use ballroom_grammar::ast::SubqueryKind;
 use ballroom_storage::Value;
 
 use super::{
-    AggregateFunction, Aggregation, Degree, Expr, Op, Page, Pipeline, Sink, Slot, Step, StepKind,
+    AggregateFunction, Aggregation, Degree, Expr, Op, Page, Pipeline, Plan, Sink, Slot, Stage,
+    StageKind, Step, StepKind,
 };
 use crate::query::functions::Aggregate;
 
@@ -95,6 +98,37 @@ impl Pipeline {
             }
         }
         false
+    }
+}
+
+impl Plan {
+    /// Lets [`Slot::ORIGIN`] through the steps of a subquery.
+    pub fn carry_origin(&mut self) {
+        if let [Stage { kind: StageKind::Pipeline(pipeline), .. }] = &mut self.stages[..] {
+            pipeline.steps.iter_mut().for_each(|step| _ = step.keep.insert(Slot::ORIGIN));
+        }
+    }
+
+    /// The steps of a subquery, if they only follow edges and so can take many rows at once.
+    pub fn steps_for_many_rows(&self, kind: SubqueryKind) -> Option<&[Step]> {
+        let [Stage { kind: StageKind::Pipeline(pipeline), .. }] = &self.stages[..] else {
+            return None;
+        };
+        let Pipeline { steps, sink: Sink::Collect, page: Page { skip: None, limit } } = pipeline
+        else {
+            return None;
+        };
+        let mut hops = 0;
+        for step in steps {
+            match &step.kind {
+                StepKind::Expand(expand) => hops += usize::from(!expand.is_closing),
+                StepKind::Filter(_) | StepKind::Project(_) => {}
+                _ => return None,
+            }
+        }
+        // Alone, `EXISTS` stops at its first match, which pays from the second hop on.
+        let suits = if kind == SubqueryKind::Exists { hops <= 1 } else { limit.is_none() };
+        suits.then_some(steps)
     }
 }
 
