@@ -66,7 +66,7 @@ fn fill(folder: &str, nodes: u64, edges: u64) -> Result {
 fn open(open: impl Fn() -> ballroom::Result<Database>) -> Result<(f64, i64)> {
     let start = Instant::now();
     let database = open()?;
-    let row = database.query(POINT, params! { "i" => 7 })?.into_iter().next().ok_or("no row")?;
+    let row = database.query(POINT, params! { "i" => 7 })?.next().ok_or("no row")?;
     Ok((start.elapsed().as_secs_f64(), row.get(0)?))
 }
 

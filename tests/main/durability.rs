@@ -51,7 +51,7 @@ impl Drop for Writer {
 }
 
 fn number(db: &Database, text: &str) -> i64 {
-    db.query(text, params! {}).unwrap().into_iter().next().unwrap().get(0).unwrap()
+    db.query(text, params! {}).unwrap().next().unwrap().get(0).unwrap()
 }
 
 fn with_tables() -> TempDir {
@@ -85,7 +85,7 @@ fn write_steps(folder: &Path, steps: std::ops::Range<i64>) {
 fn steps_in(db: &Database) -> i64 {
     let text = "MATCH (n:N) WITH count(n) AS nodes, coalesce(max(n.id), -1) AS last
         OPTIONAL MATCH ()-[r:R]->() RETURN nodes, last, count(r)";
-    let row = db.query(text, params! {}).unwrap().into_iter().next().unwrap();
+    let row = db.query(text, params! {}).unwrap().next().unwrap();
     let [nodes, last, edges] = [0, 1, 2].map(|column| row.get::<i64>(column).unwrap());
     assert_eq!((nodes, last), (2 * edges, 2 * edges - 1));
     edges

@@ -41,7 +41,7 @@ fn maintains(db: &Database) -> ballroom::Result<bool> {
     let join = "MATCH (a:Person {id: 12}) CREATE (a)-[:KNOWS {weight: 1.0}]->(:Person {id: 99})";
     db.query(join, params! {})?;
     let same = "MATCH (a:Person {id: 12}), (b:Person {id: 99}) RETURN a.team = b.team";
-    db.query(same, params! {})?.into_iter().next().unwrap().get(0)
+    db.query(same, params! {})?.next().unwrap().get(0)
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn damage_gives_right_answers_or_an_error_that_names_the_file() {
         let (db, mut answers) = (Database::open(folder)?, Vec::new());
         // Without the check that the script starts with, the queries meet the damage themselves.
         for text in script.lines().skip(1) {
-            answers.extend(db.query(text, params! {})?.into_iter().map(|it| it.values().to_vec()));
+            answers.extend(db.query(text, params! {})?.map(|it| it.values().to_vec()));
         }
         assert!(maintains(&db)?);
         Ok::<_, ballroom::Error>(answers)

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 const COUNT: &str = "MATCH (n) RETURN count(n)";
 
 fn number(rows: Result<Rows>) -> i64 {
-    rows.unwrap().into_iter().next().unwrap().get(0).unwrap()
+    rows.unwrap().next().unwrap().get(0).unwrap()
 }
 
 #[test]
