@@ -27,6 +27,9 @@ pub(in crate::files) fn write_file(
             return write(&File::options().append(true).open(given).map_err(failure)?);
         }
         let (path, parent) = locate(&given)?;
+        if !parent.is_dir() {
+            return Err(Error::new(ErrorKind::File, "its folder does not exist"));
+        }
         let create = |path: &Path| File::create_new(path);
         let draft =
             drafts().make_in(&parent, create).map_err(|cause| failure(cause.kind().into()))?;

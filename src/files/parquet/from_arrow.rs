@@ -71,6 +71,10 @@ fn convert(field: &Field, array: &ArrayRef) -> Result<Column, String> {
                 texts.collect::<Result<_, _>>().map_err(|_| "bytes that are not text")?;
             strings(field, texts.into_iter())
         }
+        DataType::FixedSizeBinary(16) => {
+            let ids = array.as_fixed_size_binary().iter();
+            typed(Data::String(ids.map(|bytes| uuid(bytes.unwrap_or_default())).collect()))
+        }
         DataType::Date32 | DataType::Date64 => {
             let days = micros(&nanos(array))?
                 .into_iter()
@@ -151,6 +155,11 @@ fn each<T: ArrowPrimitiveType, U>(array: &ArrayRef, convert: impl Fn(T::Native) 
         0 => numbers.values().iter().copied().map(convert).collect(),
         _ => numbers.iter().map(|number| convert(number.unwrap_or_default())).collect(),
     }
+}
+
+fn uuid(bytes: &[u8]) -> String {
+    let hex = format!("{:032x}", bytes.try_into().map_or(0, u128::from_be_bytes));
+    [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }
 
 fn decimals<T: DecimalType>(array: &ArrayRef) -> Vec<String> {

@@ -91,6 +91,7 @@ fn text_files_are_plain_and_a_failure_leaves_the_former_one() {
     db.run("COPY (UNWIND [1, 0] AS x RETURN 1 / x) TO 'a.csv'").unwrap_err();
     db.run("COPY (CREATE (n) RETURN n) TO 'a.csv'").unwrap_err();
     assert_eq!(read(), edges);
+    assert_says(db.run("COPY K TO 'no/a.csv'").unwrap_err(), "its folder does not exist");
     db.run(
         "COPY (RETURN '=1' AS x, -1 AS y, localtime('09:30') AS t) TO 'a.csv' (spreadsheet = true)",
     )
