@@ -160,11 +160,22 @@ fn warn_of_gaps(scope: &Scope, embedding: &str, missing: usize) -> Result<()> {
     Ok(())
 }
 
+/// Among this many vectors, a single community is seldom the answer that was hoped for.
+const MANY_VECTORS: usize = 1000;
+
 impl Clusterer {
     fn fit(&self, vectors: &Matrix, context: &Context) -> engines::Result<(Partition, Model)> {
         match self {
-            Self::Mixture(options) => mixture::fit(vectors, options, context)
-                .map(|fit| (fit.partition, Model::Mixture(fit.model))),
+            Self::Mixture(options) => {
+                let fit = mixture::fit(vectors, options, context)?;
+                if fit.partition.count == 1 && options.k.is_none() && vectors.rows >= MANY_VECTORS {
+                    context.notice(
+                        "the vectors form no distinct groups, so there is one community; \
+                         raise `resolution`, give `k`, or use method 'leiden'",
+                    );
+                }
+                Ok((fit.partition, Model::Mixture(fit.model)))
+            }
             Self::Kmeans(options) => kmeans::fit(vectors, options, context)
                 .map(|fit| (fit.partition, Model::Kmeans(fit.model))),
         }
