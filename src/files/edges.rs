@@ -20,7 +20,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 
 /// How much is held before it goes to the store, which sorts each append into its own adjacency.
-const APPEND_BYTES: usize = 256 << 20;
+/// Those are merged at the commit, so several appends take more time, memory and disk than one.
+const APPEND_BYTES: usize = 1 << 30;
 
 pub(super) struct EdgeLoad {
     plan: Plan,
