@@ -21,6 +21,9 @@ pub mod render;
 mod results;
 mod rows;
 mod session;
+#[cfg(feature = "shell")]
+#[doc(hidden)]
+pub mod shell;
 
 pub use ballroom_engines::Progress;
 pub use ballroom_grammar::{Piece, Span, Splitter, split};

@@ -1,10 +1,8 @@
 //! The `ballroom` command.
 
-mod shell;
-
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    shell::main()
+    ballroom::shell::main()
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ballroom::Value;
+use crate::Value;
 use clap::{Parser, ValueEnum};
 use serde_json::Value as Json;
 
@@ -112,7 +112,7 @@ fn value(json: Json) -> Result<Value, String> {
         Json::Array(items) => Value::List(items.into_iter().map(value).collect::<Result<_, _>>()?),
         Json::Object(entries) => {
             let entry = |(key, json): (String, Json)| Ok((key.into(), value(json)?));
-            entries.into_iter().map(entry).collect::<Result<ballroom::Map, String>>()?.into()
+            entries.into_iter().map(entry).collect::<Result<crate::Map, String>>()?.into()
         }
     })
 }

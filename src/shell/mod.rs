@@ -12,7 +12,7 @@ use std::fs::File;
 use std::io::{self, BufReader, IsTerminal};
 use std::process::ExitCode;
 
-use ballroom::Database;
+use crate::Database;
 use clap::Parser;
 
 use self::arguments::Arguments;

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use ballroom::{Rows, render};
+use crate::{Rows, render};
 
 use super::arguments::Format;
 use super::{report, table};
@@ -12,7 +12,7 @@ const BUFFER: usize = 64 * 1024;
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub enum Failure {
-    Database(#[from] ballroom::Error),
+    Database(#[from] crate::Error),
     Output(#[from] io::Error),
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use ballroom::Splitter;
+use crate::Splitter;
 use reedline::{
     Prompt, PromptEditMode, PromptHistorySearch, Reedline, Signal, ValidationResult, Validator,
 };

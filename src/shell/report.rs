@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
-use ballroom::{Error, Observer, Piece, Progress, Span};
+use crate::{Error, Observer, Piece, Progress, Span};
 use parking_lot::Mutex;
 use unicode_width::UnicodeWidthStr;
 

@@ -5,7 +5,7 @@ use std::io::{self, BufRead};
 use std::sync::Arc;
 use std::time::Instant;
 
-use ballroom::{Limits, Map, Piece, Session, Splitter};
+use crate::{Limits, Map, Piece, Session, Splitter};
 
 use super::arguments::{Arguments, Format};
 use super::output::{self, Failure};

@@ -2,8 +2,8 @@
 
 use std::io::{self, IsTerminal};
 
-use ballroom::render::{self, Style};
-use ballroom::{Elements, Result, Rows, Value};
+use crate::render::{self, Style};
+use crate::{Elements, Result, Rows, Value};
 use comfy_table::{Cell, CellAlignment, ContentArrangement, Table, presets};
 
 use super::report::printable;

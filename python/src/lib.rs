@@ -1,0 +1,1 @@
+//! Ballroom's Python binding.
