@@ -25,11 +25,14 @@ pub(super) const SUMMARY: Columns = &[
     ("seconds", Yield::Float),
 ];
 
+pub(super) type OptionNames = &'static [&'static str];
+
 /// A procedure called as `name('subgraph', {options})`.
 pub(super) struct Analysis {
     pub name: &'static str,
     pub purpose: &'static str,
-    pub options: &'static [&'static str],
+    /// The names of its options, in groups that analyses share.
+    pub options: &'static [OptionNames],
     pub columns: Columns,
     /// What it adds to [`SUMMARY`].
     pub summary: Columns,
@@ -147,6 +150,10 @@ impl Analysis {
         format!("{}('subgraph', {{options}})", self.name)
     }
 
+    pub fn option_names(&self) -> Vec<&'static str> {
+        self.options.concat()
+    }
+
     pub fn title(&self) -> String {
         format!("`{}`", self.name)
     }
@@ -165,7 +172,7 @@ impl Procedure for Installed {
             Arguments::read(&self.0.usage(), arguments.iter().flatten())?;
         let is_settled = arguments.iter().all(Option::is_some)
             && options.iter().all(|option| !option.value.is_null());
-        let options = Options::new(&self.0.title(), self.0.options, options)?;
+        let options = Options::new(&self.0.title(), &self.0.option_names(), options)?;
         let writes = options.has("store");
         if is_settled {
             Call::new(self.0, name, options)?;
@@ -185,8 +192,11 @@ impl Procedure for Installed {
         context: &Context,
     ) -> Result<Vec<Vec<Value>>> {
         let Arguments { name, options } = Arguments::read(&self.0.usage(), arguments)?;
-        let call =
-            Call::new(self.0, name, Options::new(&self.0.title(), self.0.options, options)?)?;
+        let call = Call::new(
+            self.0,
+            name,
+            Options::new(&self.0.title(), &self.0.option_names(), options)?,
+        )?;
         match &call.store {
             None => {
                 let rows = call.job.rows(&call.scope(access.current(), context));

@@ -184,7 +184,7 @@ fn procedures(_: &Snapshot) -> Result<Vec<Row>> {
         vec![usage.into(), purpose.into(), Value::List(options)]
     };
     let analyses =
-        ANALYSES.map(|analysis| row(analysis.usage(), analysis.purpose, analysis.options));
+        ANALYSES.map(|analysis| row(analysis.usage(), analysis.purpose, &analysis.option_names()));
     let refresh = row(Refresh::USAGE.into(), Refresh::PURPOSE, &[]);
     let pasts = PASTS.iter().map(|it| row(it.usage.into(), it.purpose, &[]));
     let listings = LISTINGS.iter().map(|it| row(format!("{}()", it.name), it.purpose, &[]));

@@ -16,7 +16,7 @@ use crate::results::Definition;
 pub(super) static COMMUNITIES: Analysis = Analysis {
     name: "evaluate_communities",
     purpose: "scores a partition against the links and against known labels",
-    options: &["community", "truth", "label", "weight"],
+    options: &[&["community", "truth", "label", "weight"]],
     columns: &[
         ("communities", Yield::Int),
         ("modularity", Yield::Float),

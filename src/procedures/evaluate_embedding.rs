@@ -16,7 +16,7 @@ use crate::results::Definition;
 pub(super) static EVALUATE_EMBEDDING: Analysis = Analysis {
     name: "evaluate_embedding",
     purpose: "scores how well vectors predict known labels, by cross-validation",
-    options: &["embedding", "truth", "label", "folds", "seed"],
+    options: &[&["embedding", "truth", "label", "folds", "seed"]],
     columns: &[("accuracy", Yield::Float), ("macro_f1", Yield::Float)],
     summary: &[],
     prepare,

@@ -15,7 +15,7 @@ use super::arguments::{
     Arguments, feature_names, is_paper, seed, set, signature_columns, to_columns,
 };
 use super::embed::Embedder;
-use super::links::{regression, relations, with_training_options};
+use super::links::{TRAINING_OPTIONS, regression, relations};
 use super::projection::{Scope, Wanted};
 use super::{communities, storing};
 use crate::access::Access;
@@ -28,14 +28,9 @@ use crate::options::Options;
 pub(super) static EVOLVE: Analysis = Analysis {
     name: "evolve",
     purpose: "adds the likeliest links in rounds, and follows the communities",
-    options: with_training_options![
-        "type",
-        "rounds",
-        "percent",
-        "write",
-        "resolution",
-        "incremental",
-        "store",
+    options: &[
+        &["type", "rounds", "percent", "write", "resolution", "incremental", "store"],
+        TRAINING_OPTIONS,
     ],
     columns: &[
         ("round", Yield::Int),

@@ -164,7 +164,7 @@ fn recall(Definition { procedure, subgraph, options }: &Definition, span: Span) 
         let message = format!("a result was made by `{procedure}`, which is unknown");
         return Err(Error::new(ErrorKind::Storage, message));
     };
-    let options = options_at(&analysis.title(), analysis.options, options, span)?;
+    let options = options_at(&analysis.title(), &analysis.option_names(), options, span)?;
     Call::new(analysis, subgraph.clone().map(|subgraph| (subgraph, span)), options)
 }
 

@@ -19,7 +19,7 @@ use crate::options::Options;
 pub(super) static WALKS: Analysis = Analysis {
     name: "walks",
     purpose: "samples random walks from each node",
-    options: &[
+    options: &[&[
         "method",
         "length",
         "per_node",
@@ -33,7 +33,7 @@ pub(super) static WALKS: Analysis = Analysis {
         "preset",
         "weight",
         "seed",
-    ],
+    ]],
     columns: &[("walk", Yield::List)],
     summary: &[],
     prepare,

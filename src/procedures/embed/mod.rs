@@ -17,7 +17,7 @@ use ballroom_storage::{Array, Catalog, ColumnType, Data, Snapshot, Value};
 use self::stored::{Origin, StoredModel};
 pub(super) use self::training::Embedder;
 pub(super) use self::upkeep::Upkeep;
-use super::analysis::{Analysis, Fitted, Job};
+use super::analysis::{Analysis, Fitted, Job, OptionNames};
 use super::arguments::seed;
 use super::projection::{Projection, Scope};
 use crate::call::Yield;
@@ -25,40 +25,38 @@ use crate::error::Result;
 use crate::maintain::Maintainer;
 use crate::options::Options;
 
+/// The options of every procedure that trains MGTCOM.
+pub(super) const MODEL_OPTIONS: OptionNames = &[
+    "text_model",
+    "relation",
+    "dim",
+    "tasks",
+    "epochs",
+    "model",
+    "layers",
+    "heads",
+    "learning_rate",
+    "margin",
+    "topology_weight",
+    "time_weight",
+    "rounds",
+    "window",
+    "walk_length",
+    "walks_per_node",
+    "ballroom_length",
+    "batch",
+    "negatives",
+    "p",
+    "q",
+];
+
 pub(super) static EMBED: Analysis = Analysis {
     name: "embed",
     purpose: "learns a vector for each node",
     options: &[
-        "method",
-        "features",
-        "text_model",
-        "relation",
-        "dim",
-        "tasks",
-        "epochs",
-        "model",
-        "preset",
-        "weight",
-        "seed",
-        "store",
-        "maintain",
-        "layers",
-        "heads",
-        "learning_rate",
-        "margin",
-        "topology_weight",
-        "time_weight",
-        "rounds",
-        "window",
-        "walk_length",
-        "walks_per_node",
-        "ballroom_length",
-        "batch",
-        "negatives",
-        "p",
-        "q",
-        "attribute_weight",
-        "depth",
+        &["method", "features", "weight", "seed", "store", "maintain", "preset"],
+        MODEL_OPTIONS,
+        &["attribute_weight", "depth"],
     ],
     columns: &[("node", Yield::Node), ("embedding", Yield::List)],
     summary: &[],

@@ -5,7 +5,7 @@ use ballroom_storage::Value;
 
 use super::learner::{Learner, Predictor};
 use super::stored::Stored;
-use super::{Origin, Prediction, Wanted, with_training_options};
+use super::{Origin, PREDICTION_OPTIONS, Prediction, TRAINING_OPTIONS, Wanted};
 use crate::call::Yield;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
@@ -16,18 +16,7 @@ use crate::procedures::projection::{Projection, Scope};
 pub(in crate::procedures) static EVALUATE_LINKS: Analysis = Analysis {
     name: "evaluate_links",
     purpose: "scores a way to predict links on links that it has not seen",
-    options: with_training_options![
-        "split",
-        "type",
-        "method",
-        "top",
-        "percent",
-        "source",
-        "directed",
-        "repeats",
-        "embedding",
-        "model",
-    ],
+    options: &[&["split"], PREDICTION_OPTIONS, TRAINING_OPTIONS],
     columns: &[("auc", Yield::Float), ("average_precision", Yield::Float), ("hits", Yield::Int)],
     summary: &[],
     prepare,

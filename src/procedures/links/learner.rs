@@ -288,7 +288,8 @@ fn embedder_of(scope: &Scope, name: &str) -> Result<Option<Embedder>> {
         return embedder_of(scope, model);
     }
     options.retain(|option, _| !matches!(&**option, "store" | "maintain"));
-    let mut options = options_at(&EMBED.title(), EMBED.options, &options, scope.options.span())?;
+    let mut options =
+        options_at(&EMBED.title(), &EMBED.option_names(), &options, scope.options.span())?;
     Embedder::read(&mut options).map(Some)
 }
 

@@ -14,7 +14,7 @@ pub(super) use self::evaluate::EVALUATE_LINKS;
 pub(super) use self::learner::regression;
 use self::learner::{Learner, Predictor};
 pub(crate) use self::stored::link_score;
-use super::analysis::{Analysis, Fitted, Job};
+use super::analysis::{Analysis, Fitted, Job, OptionNames};
 use super::arguments::to_columns;
 use super::projection::Scope;
 use crate::call::Yield;
@@ -23,45 +23,31 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::maintain::Maintainer;
 use crate::options::Options;
 
-/// The options of a procedure that trains CSADW, after its own.
-macro_rules! with_training_options {
-    ($($own:literal),* $(,)?) => {
-        &[
-            $($own,)*
-            "features",
-            "weight",
-            "seed",
-            "preset",
-            "dim",
-            "epochs",
-            "learning_rate",
-            "window",
-            "walk_length",
-            "walks_per_node",
-            "negatives",
-            "attribute_weight",
-            "depth",
-        ]
-    };
-}
-pub(super) use with_training_options;
+/// The options that say which links to predict, and with what.
+const PREDICTION_OPTIONS: OptionNames =
+    &["type", "method", "top", "percent", "source", "directed", "repeats", "embedding", "model"];
+
+/// The options of every procedure that trains CSADW.
+pub(super) const TRAINING_OPTIONS: OptionNames = &[
+    "features",
+    "weight",
+    "seed",
+    "preset",
+    "dim",
+    "epochs",
+    "learning_rate",
+    "window",
+    "walk_length",
+    "walks_per_node",
+    "negatives",
+    "attribute_weight",
+    "depth",
+];
 
 pub(super) static PREDICT_LINKS: Analysis = Analysis {
     name: "predict_links",
     purpose: "ranks the pairs of nodes likeliest to gain an edge",
-    options: with_training_options![
-        "type",
-        "method",
-        "top",
-        "percent",
-        "source",
-        "directed",
-        "repeats",
-        "embedding",
-        "model",
-        "store",
-        "maintain",
-    ],
+    options: &[PREDICTION_OPTIONS, &["store", "maintain"], TRAINING_OPTIONS],
     columns: &[("source", Yield::Node), ("target", Yield::Node), ("score", Yield::Float)],
     summary: &[("auc", Yield::Float)],
     prepare: |options| Ok(Box::new(Prediction::read(options)?)),
