@@ -1,15 +1,22 @@
 """Communities from scratch and maintained, beside NetworKit's PLM from scratch."""
 
+import argparse
 import json
 import statistics
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import harness
 import inputs
 
+SPEED_ROWS = SCRATCH_ROW, BATCH_ROW, SINGLE_ROW, REOPEN_ROW = (
+    "Communities from scratch",
+    "1,000 edges committed, communities maintained",
+    "One edge committed, communities maintained",
+    "Open, one edge, close, communities maintained",
+)
 PROCESSES = 7
 PLANTED_SIZE = 250
 
@@ -51,48 +58,98 @@ def milliseconds(seconds: list[float]) -> float:
     return round(1000 * statistics.median(seconds), 3)
 
 
-def measure(binary: Path, pairs: Path, threads: int, with_peer: bool) -> None:
-    """Runs every step on a new database, and reports."""
+@dataclass(frozen=True)
+class Steps:
+    """The processes of communities.rs, on one database."""
+
+    plain: harness.Run
+    scratch: harness.Run | None
+    maintained: harness.Run
+    reopened: list[harness.Run]
+
+    @property
+    def reopening(self) -> list[float]:
+        return [run.lines[0]["seconds"][0] for run in self.reopened]
+
+
+def measure(pairs: Path, options: argparse.Namespace) -> Steps:
+    """Runs every step on a new database."""
     with tempfile.TemporaryDirectory() as folder:
 
         def step(name: str) -> harness.Run:
-            return harness.run([binary, "communities", name, Path(folder, "db"), pairs], threads)
+            command = [options.binary, "communities", name, Path(folder, "db"), pairs]
+            return harness.run(command, options.threads)
 
         step("load")
-        (plain,) = step("plain").lines
-        scratch = step("scratch").lines[0] if with_peer else {}
-        run = step("maintained")
-        (kept,) = run.lines
-        reopened = [step("reopen").lines[0]["seconds"][0] for _ in range(PROCESSES)]
+        plain, scratch = step("plain"), None if options.growth else step("scratch")
+        return Steps(plain, scratch, step("maintained"), [step("reopen") for _ in range(PROCESSES)])
 
-    figures: dict[str, Any] = {
-        "edges": pairs.stat().st_size // 8,
-        "start_ms": milliseconds([kept["start"]]),
-        "batch_ms": milliseconds(kept["batch"]),
-        "batch_mean_ms": milliseconds([statistics.mean(kept["batch"])]),
-        "worst_batch_ms": milliseconds([max(kept["batch"])]),
-        "plain_batch_mean_ms": milliseconds([statistics.mean(plain["batch"])]),
-        "plain_batch_ms": milliseconds(plain["batch"]),
-        "single_ms": milliseconds(kept["single"]),
-        "plain_single_ms": milliseconds(plain["single"]),
-        "worst_single_ms": milliseconds([max(kept["single"])]),
-        "plain_worst_single_ms": milliseconds([max(plain["single"])]),
-        "reopen_ms": milliseconds(reopened),
-        "first_reopen_ms": milliseconds(reopened[:1]),
-        "maintained_modularity": round(kept["modularity"], 4),
-        "ours_mb": round(run.megabytes),
-    }
-    if with_peer:
-        (peer,) = harness.run([sys.executable, __file__, "--peer", pairs], threads).lines
-        figures |= {
-            "scratch_ms": milliseconds(scratch["seconds"]),
-            "modularity": round(scratch["modularity"], 4),
-            "peer_ms": milliseconds(peer["seconds"]),
-            "peer_modularity": round(peer["modularity"], 4),
-        }
-        for row in ("scratch", "batch", "reopen"):
-            figures[f"{row}_speedup"] = round(figures["peer_ms"] / figures[f"{row}_ms"], 1)
-    harness.report("communities", threads, **figures)
+
+def compare(options: argparse.Namespace) -> None:
+    """The LFR graph, beside PLM from scratch and our own plain commit."""
+    pairs = inputs.lfr(options.scale).pairs
+    steps = measure(pairs, options)
+    peer = harness.run([sys.executable, __file__, "--peer", pairs], options.threads)
+    assert steps.scratch
+    (theirs,), (fresh,) = peer.lines, steps.scratch.lines
+    (kept,), (plain,) = steps.maintained.lines, steps.plain.lines
+    for ours in (fresh, kept):
+        is_close = ours["modularity"] >= theirs["modularity"] - 0.001
+        harness.require(is_close, SCRATCH_ROW, "modularity is within 0.001 of PLM's")
+    plm = {"NetworKit PLM": harness.Side(theirs["seconds"], peer.megabytes)}
+    unmaintained = {"our plain commit": harness.Side(plain["single"], steps.plain.megabytes)}
+    memory = steps.maintained.megabytes
+    rows = [
+        (
+            SCRATCH_ROW,
+            harness.Side(fresh["seconds"], steps.scratch.megabytes),
+            plm,
+            3,
+            f"modularity {fresh['modularity']:.4f}, against {theirs['modularity']:.4f}",
+        ),
+        (
+            BATCH_ROW,
+            harness.Side(kept["batch"], memory),
+            plm,
+            100,
+            f"mean {1_000 * statistics.mean(kept['batch']):.1f} ms",
+        ),
+        (
+            SINGLE_ROW,
+            harness.Side(kept["single"], memory),
+            unmaintained,
+            0.5,
+            f"worst pause {1_000 * max(kept['single']):.1f} ms",
+        ),
+        (REOPEN_ROW, harness.Side(steps.reopening, steps.reopened[-1].megabytes), plm, 30, ""),
+    ]
+    for row, side, peers, target, note in rows:
+        if harness.is_wanted(options, row):
+            harness.compare(row, side, peers, target, note)
+
+
+def grow(edges: int, options: argparse.Namespace) -> None:
+    """A planted graph of any size, with no peer."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_planted(Path(folder, "pairs.bin"), edges)
+        steps = measure(Path(folder, "pairs.bin"), options)
+    (kept,), (plain,) = steps.maintained.lines, steps.plain.lines
+    harness.report(
+        "communities",
+        options.threads,
+        edges=edges,
+        start_ms=milliseconds([kept["start"]]),
+        batch_ms=milliseconds(kept["batch"]),
+        batch_mean_ms=milliseconds([statistics.mean(kept["batch"])]),
+        worst_batch_ms=milliseconds([max(kept["batch"])]),
+        plain_batch_ms=milliseconds(plain["batch"]),
+        single_ms=milliseconds(kept["single"]),
+        worst_single_ms=milliseconds([max(kept["single"])]),
+        plain_single_ms=milliseconds(plain["single"]),
+        reopen_ms=milliseconds(steps.reopening),
+        modularity=round(kept["modularity"], 4),
+        megabytes=round(steps.maintained.megabytes),
+    )
 
 
 def main() -> None:
@@ -104,13 +161,11 @@ def main() -> None:
     if options.peer:
         run_peer(options.peer)
         return
-    binary = options.binary or harness.build()
+    options.binary = options.binary or harness.build()
     if not options.growth:
-        measure(binary, inputs.lfr(options.scale).pairs, options.threads, with_peer=True)
+        compare(options)
     for edges in options.growth or []:
-        with tempfile.TemporaryDirectory() as folder:
-            write_planted(Path(folder, "pairs.bin"), edges)
-            measure(binary, Path(folder, "pairs.bin"), options.threads, with_peer=False)
+        grow(edges, options)
 
 
 if __name__ == "__main__":

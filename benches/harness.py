@@ -6,6 +6,7 @@ import os
 import platform
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -42,7 +43,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     result.add_argument("--shell", type=Path, help="the `ballroom` program, if already built")
     result.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     result.add_argument("--only", nargs="+", default=[""], help="parts of the rows' names")
-    result.add_argument("--grafeo-python", default="python3.12", help="a Python that has Grafeo")
+    result.add_argument("--grafeo-python", default=sys.executable, help="a Python that has Grafeo")
     return result
 
 

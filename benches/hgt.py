@@ -2,7 +2,6 @@
 
 import json
 import random
-import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -14,7 +13,11 @@ WIDTH = 64
 HEADS = 2
 WARM_UP = 2
 # Nodes, directed edges and timed steps.
-SIZES = {"small": (10_000, 33_000, 30), "large": (100_000, 1_000_000, 5)}
+SIZES = {
+    "HGT training step, 10,000 nodes": (10_000, 33_000, 30),
+    "HGT training step, 100,000 nodes": (100_000, 1_000_000, 5),
+}
+SPEED_ROWS = list(SIZES)
 # Without these, glibc returns every large tensor to the system and page faults slow the peer.
 KEEP_MEMORY = {
     "MALLOC_MMAP_MAX_": "0",
@@ -70,25 +73,23 @@ def run_peer(path: Path, steps: int) -> None:
     print(json.dumps({"seconds": harness.timed(steps, step), "losses": losses}))
 
 
-def step_milliseconds(run: harness.Run) -> float:
-    """The median step, once it is clear that the steps trained."""
+def side(row: str, run: harness.Run) -> harness.Side:
+    """The steps after the warm-up, once it is clear that they trained."""
     (line,) = run.lines
-    if not line["losses"][-1] < line["losses"][0]:
-        raise RuntimeError(f"the loss did not fall: {line['losses']}")
-    return 1000 * float(statistics.median(line["seconds"][WARM_UP:]))
+    harness.require(line["losses"][-1] < line["losses"][0], row, "the loss falls")
+    return harness.Side(line["seconds"][WARM_UP:], run.megabytes)
 
 
 def main() -> None:
     parser = harness.parser(__doc__)
-    parser.add_argument("--size", choices=SIZES, help="only this graph")
     parser.add_argument("--peer", nargs=2, metavar=("GRAPH", "STEPS"), help="only the peer")
     options = parser.parse_args()
     if options.peer:
         run_peer(Path(options.peer[0]), int(options.peer[1]))
         return
     binary = options.binary or harness.build()
-    for size in [options.size] if options.size else SIZES:
-        nodes, edges, steps = SIZES[size]
+    for row in (row for row in SIZES if harness.is_wanted(options, row)):
+        nodes, edges, steps = SIZES[row]
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "graph.json")
             write_graph(path, nodes, edges)
@@ -96,18 +97,7 @@ def main() -> None:
             ours = harness.run([binary, "hgt", *arguments], options.threads)
             command = [sys.executable, __file__, "--peer", *arguments]
             peer = harness.run(command, options.threads, KEEP_MEMORY)
-        our_time, peer_time = step_milliseconds(ours), step_milliseconds(peer)
-        harness.report(
-            "hgt",
-            options.threads,
-            nodes=nodes,
-            edges=edges,
-            ours_ms=round(our_time, 1),
-            peer_ms=round(peer_time, 1),
-            speedup=round(peer_time / our_time, 2),
-            ours_mb=round(ours.megabytes),
-            peer_mb=round(peer.megabytes),
-        )
+        harness.compare(row, side(row, ours), {"PyTorch Geometric": side(row, peer)}, target=4)
 
 
 if __name__ == "__main__":

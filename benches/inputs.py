@@ -5,6 +5,7 @@ ids and edges shuffled. Each node has an age and a city, and each edge a timesta
 """
 
 import argparse
+import json
 import os
 import tempfile
 from dataclasses import dataclass
@@ -41,6 +42,24 @@ class Graph:
     def pairs(self) -> Path:
         """The same edges as pairs of little-endian 32-bit ids."""
         return self.folder / "pairs.bin"
+
+    def statements(self, timed: bool = False) -> list[str]:
+        """What makes and fills the tables P and K. Kuzu's dialect is the same, unless `timed`."""
+        return [
+            *tables(timed),
+            *(
+                f"COPY {table} FROM {json.dumps(str(file))} (header = true)"
+                for table, file in {"P": self.nodes, "K": self.edges}.items()
+            ),
+        ]
+
+
+def tables(timed: bool = False) -> list[str]:
+    """The declarations of P and K. The edges are valid at their timestamps if `timed`."""
+    return [
+        "CREATE NODE TABLE P (id INT64 PRIMARY KEY, age INT64, city STRING)",
+        "CREATE REL TABLE K (FROM P TO P, ts INT64)" + " VALID AT ts" * timed,
+    ]
 
 
 def cache() -> Path:

@@ -9,7 +9,7 @@ import re
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -174,47 +174,6 @@ def batch(arguments: argparse.Namespace, name: str) -> Figures:
     yield {"incremental": ours, "recomputed": plain, "speed_up": plain / ours}
 
 
-def skip_gram(arguments: argparse.Namespace, name: str) -> Figures:
-    """Tokens a second and label accuracy beside gensim, whose walks are drawn beforehand."""
-    from gensim.models import Word2Vec
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import cross_val_score
-    from sklearn.preprocessing import normalize
-
-    database, length, per_node = load(arguments, name), 40, arguments.walks_per_node
-    nodes, (seconds, _) = database.run(
-        "CALL embed({method: 'node2vec', dim: 64, window: 5, negatives: 5,"
-        f" walk_length: {length}, walks_per_node: {per_node}}}) YIELD node RETURN node LIMIT 0",
-        f"CALL embed({{method: 'node2vec', walk_length: {length}, walks_per_node: {per_node}}})"
-        " YIELD node, embedding RETURN toString(id(node)) AS id, node.label AS label, embedding",
-    )
-    rows, _ = database.run(
-        f"CALL walks({{length: {length}, per_node: {per_node}}}) YIELD walk"
-        " RETURN [n IN walk | id(n)] AS walk"
-    )
-    walks = [list(map(str, row["walk"])) for row in rows]
-    random.Random(0).shuffle(walks)
-    peer = Word2Vec(
-        vector_size=64, window=5, negative=5, sg=1, sample=0, min_count=0, workers=arguments.threads
-    )
-    peer.build_vocab(walks)
-    started = time.perf_counter()
-    peer.train(walks, total_examples=len(walks), epochs=1)
-    peer_seconds = time.perf_counter() - started
-
-    def accuracy(vectors: Sequence[Any]) -> float:
-        classifier, labels = LogisticRegression(C=10, max_iter=300), [it["label"] for it in nodes]
-        return float(cross_val_score(classifier, normalize(vectors), labels, cv=3).mean())
-
-    yield {
-        "tokens_per_second": len(walks) * length / seconds,
-        "peer_tokens_per_second": len(walks) * length / peer_seconds,
-        "speed_up": peer_seconds / seconds,
-        "accuracy": accuracy([it["embedding"] for it in nodes]),
-        "peer_accuracy": accuracy([peer.wv[it["id"]] for it in nodes]),
-    }
-
-
 def latency(arguments: argparse.Namespace, name: str) -> Figures:
     """The milliseconds of the top 10 for one node from a stored blend."""
     database = load(arguments, name)
@@ -249,7 +208,6 @@ ROWS = {
     "future": (future, ["bitcoin-otc", "icews", "dblp"]),
     "rounds": (rounds, ["cora", "citeseer"]),
     "batch": (batch, ["facebook-pages"]),
-    "skip-gram": (skip_gram, ["facebook-pages"]),
     "latency": (latency, ["lfr"]),
     "memory": (memory, ["web-notredame"]),
 }
@@ -263,7 +221,6 @@ def main() -> None:
     parser.add_argument("--methods", nargs="+", default=["blend", "csadw"])
     parser.add_argument("--percents", nargs="+", type=float, default=[3, 5, 10])
     parser.add_argument("--preset", choices=["paper"])
-    parser.add_argument("--walks-per-node", type=int, default=3)
     inputs.add_scale(parser)
     arguments = parser.parse_args()
     measure, graphs = ROWS[arguments.row]

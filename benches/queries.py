@@ -5,7 +5,6 @@ import csv
 import importlib
 import json
 import random
-import statistics
 import sys
 import tempfile
 import time
@@ -22,10 +21,6 @@ Parameters = dict[str, Any]
 Rows = list[list[Any]]
 Runner = Callable[[Parameters], Rows]
 
-TABLES = [
-    "CREATE NODE TABLE P (id INT64 PRIMARY KEY, age INT64, city STRING)",
-    "CREATE REL TABLE K (FROM P TO P, ts INT64)",
-]
 KUZUS = ("kuzu", "ladybug")
 PEERS = (*KUZUS, "grafeo", "networkit")
 TOP_3 = "ORDER BY n DESC, c LIMIT 3"
@@ -38,6 +33,8 @@ class Query:
     name: str
     text: str
     runs: list[Parameters]
+    # The speed-up wanted on the fastest peer.
+    target: float | None
     peers: tuple[str, ...] = KUZUS
     # The same question in Kuzu's dialect, where that differs.
     kuzu: str | None = None
@@ -58,88 +55,95 @@ def queries(nodes: int) -> list[Query]:
         seconds = [inputs.FIRST_SECOND + day * 86_400 for day in days]
         return [{"since": second, "until": second + 30 * 86_400} for second in seconds]
 
-    def in_window(name: str, result: str) -> Iterator[Query]:
+    def in_window(name: str, result: str, target: float) -> Iterator[Query]:
         edges = "MATCH (:P)-[e:K]->(b:P)"
         where = f"{edges} WHERE e.ts >= $since AND e.ts < $until RETURN {result}"
-        yield Query(f"window {name}, WHERE", where, windows())
+        yield Query(f"{name}, by WHERE", where, windows(), target)
         during = f"{edges} DURING $since TO $until RETURN {result}"
-        yield Query(f"window {name}, DURING", during, windows(), kuzu=where)
+        yield Query(f"{name}, by DURING", during, windows(), target, kuzu=where)
 
     whole: list[Parameters] = [{}] * 3
     # Kuzu takes milliseconds over these once they are prepared, and would fill the run.
     point, start = ("ladybug", "grafeo"), "MATCH (a:P {id: $i})"
+    shortest = "MATCH p = shortestPath((a:P {id: $i})-[:K*]-(b:P {id: $j})) RETURN length(p)"
+    ends = [dict(zip("ij", generator.sample(range(nodes), 2), strict=True)) for _ in range(10)]
     return [
-        Query("key lookup", f"{start} RETURN a.age, a.city", starts(), point),
-        Query("one hop", f"{start}-[:K]->(b:P) RETURN b.id", starts(), point),
+        Query("Key lookup", f"{start} RETURN a.age, a.city", starts(), 2, point),
+        Query("One hop", f"{start}-[:K]->(b:P) RETURN b.id", starts(), 2, point),
         Query(
-            "two hops",
+            "Two hops, distinct count",
             f"{start}-[:K]->(:P)-[:K]->(c:P) RETURN count(DISTINCT c.id)",
             starts(),
+            5,
             point,
         ),
         Query(
-            "group nodes",
+            "Group nodes by city",
             f"MATCH (a:P) RETURN a.city AS c, count(*) AS n, avg(a.age) {TOP_3}",
             whole * 3,
+            2,
         ),
         Query(
-            "group edges",
+            "Group edges by city",
             f"MATCH (a:P)-[:K]->(b:P) RETURN a.city AS c, count(*) AS n, avg(b.age) {TOP_3}",
             whole,
+            3,
         ),
         Query(
-            "a group per node",
+            "Group edges by target",
             f"MATCH (a:P)-[:K]->(b:P) RETURN b.id AS c, count(*) AS n {TOP_3}",
             whole,
+            None,
         ),
         Query(
-            "filtered two hops",
+            "Count filtered two hops",
             "MATCH (a:P)-[:K]->(b:P)-[:K]->(c:P) WHERE a.age < 25 AND c.age > 70 RETURN count(*)",
             whole,
+            3,
         ),
-        Query("all two hops", "MATCH (a:P)-[:K]->(b:P)-[:K]->(c:P) RETURN count(*)", whole),
         Query(
-            "top ten edges",
+            "Count all two hops", "MATCH (a:P)-[:K]->(b:P)-[:K]->(c:P) RETURN count(*)", whole, None
+        ),
+        Query(
+            "The ten latest edges",
             "MATCH (:P)-[e:K]->(:P) RETURN e.ts AS ts ORDER BY ts DESC LIMIT 10",
             whole,
+            None,
         ),
-        *in_window("count", "count(*)"),
-        *in_window("mean", "avg(b.age)"),
+        *in_window("Count a 30-day window", "count(*)", 20),
+        *in_window("Mean age in a 30-day window", "avg(b.age)", 5),
         Query(
-            "shortest path",
-            "MATCH p = shortestPath((a:P {id: $i})-[:K*]-(b:P {id: $j})) RETURN length(p)",
-            [dict(zip("ij", generator.sample(range(nodes), 2), strict=True)) for _ in range(10)],
-            (*KUZUS, "networkit"),
-            "MATCH p = (a:P {id: $i})-[:K* SHORTEST]-(b:P {id: $j}) RETURN length(p)",
+            "Shortest path",
+            shortest,
+            ends,
+            100,
+            kuzu="MATCH p = (a:P {id: $i})-[:K* SHORTEST]-(b:P {id: $j}) RETURN length(p)",
         ),
+        Query("Shortest path, beside a graph in memory", shortest, ends, None, ("networkit",)),
         Query(
-            "triangles",
+            "Triangles",
             "MATCH (a:P)-[:K]-(b:P)-[:K]-(c:P)-[:K]-(a) WHERE a.id < b.id AND b.id < c.id "
             "RETURN count(*)",
             whole,
+            2,
             ("networkit",),
         ),
         Query(
-            "1,000 edges",
+            "1,000 edges by UNWIND",
             "UNWIND $rows AS r MATCH (a:P {id: r.s}), (b:P {id: r.d}) "
             "CREATE (a)-[:K {ts: r.ts}]->(b) RETURN count(*)",
             [
                 {"rows": [{"s": node(), "d": node(), "ts": node()} for _ in range(1_000)]}
                 for _ in range(7)
             ],
+            2,
             # Kuzu and Ladybug take seconds over this.
             ("grafeo",),
         ),
     ]
 
 
-def load_statements(graph: inputs.Graph) -> list[str]:
-    """What fills the two tables, in either dialect."""
-    files = {"P": graph.nodes, "K": graph.edges}
-    return [
-        f"COPY {table} FROM {json.dumps(str(file))} (header = true)"
-        for table, file in files.items()
-    ]
+SPEED_ROWS = [query.name for query in queries(inputs.NODES)]
 
 
 def kuzu(name: str, graph: inputs.Graph, threads: int) -> Callable[[Query], Runner]:
@@ -150,7 +154,7 @@ def kuzu(name: str, graph: inputs.Graph, threads: int) -> Callable[[Query], Runn
         with tempfile.TemporaryDirectory(dir=graph.folder) as scratch:
             draft = Path(scratch) / "db"
             with module.Database(draft) as database, module.Connection(database) as connection:
-                for statement in [*TABLES, *load_statements(graph), "CHECKPOINT"]:
+                for statement in [*graph.statements(), "CHECKPOINT"]:
                     connection.execute(statement)
             draft.rename(kept)
     connection = module.Connection(module.Database(kept, max_num_threads=threads))
@@ -204,7 +208,7 @@ def networkit(graph: inputs.Graph) -> Callable[[Query], Runner]:
         scores = networkit.sparsification.TriangleEdgeScore(held).run().scores()
         return [[int(sum(scores)) // 3]]
 
-    return lambda query: triangles if query.name == "triangles" else shortest
+    return lambda query: triangles if query.name == "Triangles" else shortest
 
 
 def run_peer(name: str, graph: inputs.Graph, chosen: list[Query], threads: int) -> None:
@@ -224,7 +228,7 @@ def run_peer(name: str, graph: inputs.Graph, chosen: list[Query], threads: int) 
 
 def run_ours(binary: Path, graph: inputs.Graph, chosen: list[Query], threads: int) -> harness.Run:
     """Loads a new database, and runs the queries on it."""
-    setup = [TABLES[0], f"{TABLES[1]} VALID AT ts", *load_statements(graph)]
+    setup = graph.statements(timed=True)
     with tempfile.TemporaryDirectory(dir=graph.folder) as scratch:
         script = Path(scratch) / "queries.json"
         script.write_text(json.dumps({"setup": setup, "queries": list(map(asdict, chosen))}))
@@ -240,10 +244,9 @@ def comparable(answers: list[Rows]) -> list[Rows]:
     return [sorted(map(rounded, rows)) for rows in answers]
 
 
-def milliseconds(line: dict[str, Any]) -> float:
-    """The median time of the runs after the warm-up."""
-    seconds = line["seconds"]
-    return round(1_000 * float(statistics.median(seconds[len(seconds) // 5 :])), 4)
+def side(line: dict[str, Any], run: harness.Run) -> harness.Side:
+    """The runs after the warm-up."""
+    return harness.Side(line["seconds"][len(line["seconds"]) // 5 :], run.megabytes)
 
 
 def main() -> None:
@@ -251,28 +254,26 @@ def main() -> None:
     parser = harness.parser(__doc__)
     inputs.add_scale(parser)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
-    parser.add_argument("--only", nargs="+", default=[""], help="parts of the queries' names")
-    parser.add_argument("--grafeo-python", default=sys.executable, help="Grafeo needs Python 3.12")
     parser.add_argument("--be", choices=PEERS, help=argparse.SUPPRESS)
     options = parser.parse_args()
     graph, threads = inputs.lfr(options.scale), options.threads
-    chosen = [q for q in queries(graph.node_count) if any(part in q.name for part in options.only)]
+    chosen = [q for q in queries(graph.node_count) if harness.is_wanted(options, q.name)]
     if options.be:
         return run_peer(options.be, graph, chosen, threads)
 
-    ours = run_ours(options.binary or harness.build(), graph, chosen, threads).lines
-    theirs = {}
-    for peer in options.peers:
+    ours = run_ours(options.binary or harness.build(), graph, chosen, threads)
+    theirs: dict[str, dict[str, harness.Side]] = {query.name: {} for query in chosen}
+    answers = {line["name"]: comparable(line["answers"]) for line in ours.lines}
+    for peer in (peer for peer in options.peers if any(peer in it.peers for it in chosen)):
         python = options.grafeo_python if peer == "grafeo" else sys.executable
-        lines = harness.run([python, *sys.argv, "--be", peer], threads).lines
-        theirs[peer] = {line["name"]: line for line in lines}
-    for line in ours:
-        name, times = line["name"], {}
-        for peer in (peer for peer in theirs if name in theirs[peer]):
-            if comparable(theirs[peer][name]["answers"]) != comparable(line["answers"]):
-                raise SystemExit(f"{name}: {peer} gives another answer")
-            times[f"{peer}_ms"] = milliseconds(theirs[peer][name])
-        harness.report(name, threads, ballroom_ms=milliseconds(line), **times)
+        run = harness.run([python, *sys.argv, "--be", peer], threads)
+        for line in run.lines:
+            agrees = comparable(line["answers"]) == answers[line["name"]]
+            harness.require(agrees, line["name"], f"{peer} gives the same answer")
+            theirs[line["name"]][peer] = side(line, run)
+    for query, line in zip(chosen, ours.lines, strict=True):
+        if theirs[query.name]:
+            harness.compare(query.name, side(line, ours), theirs[query.name], query.target)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ import importlib
 import json
 import os
 import random
-import statistics
 import sys
 import tempfile
 import time
@@ -16,9 +15,7 @@ from typing import Any
 import harness
 import inputs
 
-NODES = "CREATE NODE TABLE P (id INT64 PRIMARY KEY, age INT64, city STRING)"
-EDGES = "CREATE REL TABLE K (FROM P TO P, ts INT64)"
-TIMED_EDGES = f"{EDGES} VALID AT ts"
+SPEED_ROWS = OPEN_ROW, COMMIT_ROW = "Open and first query", "Durable commit of one edge"
 # The same two as in store.rs.
 POINT = "MATCH (a:P {id: $i})-[:K]->(b:P) RETURN count(b)"
 COMMIT = "MATCH (a:P {id: $s}), (b:P {id: $d}) CREATE (a)-[:K {ts: $ts}]->(b)"
@@ -56,54 +53,51 @@ def milliseconds(figures: dict[str, float]) -> dict[str, float]:
     return {f"{name}_ms": round(1_000 * seconds, 3) for name, seconds in figures.items()}
 
 
-def open_often(side: list[Any], folder: Path, threads: int) -> dict[str, Any]:
-    """Opens a database in several new processes, and asks each one question."""
+def open_often(side: list[Any], folder: Path, threads: int) -> tuple[harness.Side, int]:
+    """Opens a database in several new processes, and gives the answer to one question."""
     runs = [harness.run([*side, "open", folder], threads) for _ in range(OPENS)]
-    median = statistics.median(run.lines[0]["seconds"] for run in runs)
-    megabytes = round(max(run.megabytes for run in runs))
-    answer = runs[0].lines[0]["answer"]
-    return {**milliseconds({"median": median}), "megabytes": megabytes, "answer": answer}
-
-
-def copies(graph: inputs.Graph) -> list[str]:
-    """The statements that fill the two tables, in either dialect."""
-    files = {"P": graph.nodes, "K": graph.edges}
-    return [
-        f"COPY {name} FROM {json.dumps(str(file))} (header = true)" for name, file in files.items()
-    ]
+    seconds = [run.lines[0]["seconds"] for run in runs]
+    return harness.Side(seconds, max(run.megabytes for run in runs)), runs[0].lines[0]["answer"]
 
 
 def compare(ours: list[Any], scratch: Path, options: argparse.Namespace) -> None:
     """Opening and committing, on every side."""
     graph, threads = inputs.lfr(options.scale), options.threads
     peers = {peer: [sys.executable, __file__, "--be", peer] for peer in options.peers}
-    opens, commits = {}, {}
+    opens, commits, tails, answers = {}, {}, {}, set()
     for name, side in {"ballroom": ours, **peers}.items():
-        folder, edges = scratch / name, EDGES if name in peers else TIMED_EDGES
-        harness.run([*side, "run", folder, NODES, edges, *copies(graph)], threads)
+        folder = scratch / name
+        harness.run([*side, "run", folder, *graph.statements(timed=name not in peers)], threads)
         os.sync()
-        opens[name] = open_often(side, folder, threads)
-        job: list[str | Path] = ["commit", folder, str(graph.node_count), "1", str(COMMITS)]
-        commits[name] = milliseconds(harness.run([*side, *job], threads).lines[0])
-    if len({figures.pop("answer") for figures in opens.values()}) > 1:
-        raise SystemExit("the sides give different answers")
-    harness.report("open and first query", threads, **opens)
-    harness.report("commit one edge", threads, **commits)
+        opens[name], answer = open_often(side, folder, threads)
+        answers.add(answer)
+        if harness.is_wanted(options, COMMIT_ROW):
+            job: list[str | Path] = ["commit", folder, str(graph.node_count), "1", str(COMMITS)]
+            run = harness.run([*side, *job], threads)
+            commits[name] = harness.Side([run.lines[0]["median"]], run.megabytes)
+            tails[name] = run.lines[0]["p99"]
+    harness.require(len(answers) == 1, OPEN_ROW, "every side counts the same neighbours")
+    if harness.is_wanted(options, OPEN_ROW):
+        harness.compare(OPEN_ROW, opens.pop("ballroom"), opens, target=5)
+    if commits:
+        tail = f"99th percentile {1_000 * tails['ballroom']:.2f} ms"
+        harness.compare(COMMIT_ROW, commits.pop("ballroom"), commits, target=2, note=tail)
 
 
 def large(ours: list[Any], scratch: Path, options: argparse.Namespace) -> None:
     """Opening 50 million random edges between 5 million nodes."""
     nodes, edges = (str(round(size * options.scale)) for size in (5e6, 5e7))
-    harness.run([*ours, "run", scratch, NODES, TIMED_EDGES], options.threads)
+    harness.run([*ours, "run", scratch, *inputs.tables(timed=True)], options.threads)
     harness.run([*ours, "fill", scratch, nodes, edges], options.threads)
-    figures = open_often(ours, scratch, options.threads)
+    side, _ = open_often(ours, scratch, options.threads)
+    figures = {**milliseconds({"median": side.median}), "megabytes": round(side.megabytes or 0)}
     harness.report("open a large graph", options.threads, edges=int(edges), **figures)
 
 
 def long(ours: list[Any], scratch: Path, options: argparse.Namespace) -> None:
     """A million commits, in tenths."""
     graph, threads = inputs.lfr(options.scale), options.threads
-    harness.run([*ours, "run", scratch, NODES, TIMED_EDGES, *copies(graph)], threads)
+    harness.run([*ours, "run", scratch, *graph.statements(timed=True)], threads)
     commits = str(round(100_000 * options.scale))
     job: list[str | Path] = ["commit", scratch, str(graph.node_count), "10", commits]
     for tenth, figures in enumerate(harness.run([*ours, *job], threads).lines, 1):
