@@ -36,7 +36,8 @@ impl<'a> Stored<'a> {
         let is_learnt = |option: &str| !matches!(option, "store" | "maintain" | "top" | "percent");
         definition.options.retain(|option, _| is_learnt(option));
         let (title, span) = (PREDICT_LINKS.title(), scope.options.span());
-        let mut options = options_at(&title, PREDICT_LINKS.options, &definition.options, span)?;
+        let mut options =
+            options_at(&title, &PREDICT_LINKS.option_names(), &definition.options, span)?;
         let edge_type = Some(String::from_utf8_lossy(&edge_type).into());
         let wanted = wanted.or(Wanted { edge_type, ..Wanted::read(&mut options)? });
         let learner = Learner::read(&mut options)?;
