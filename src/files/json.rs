@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
-use serde::de::IgnoredAny;
+use serde_core::de::IgnoredAny;
 
 use super::csv::{Input, Place};
 use super::sheet::{Heading, Page, Sheet, TableFile};
