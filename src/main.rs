@@ -4,5 +4,5 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    ballroom::shell::main()
+    ballroom::shell::main(std::env::args_os()).into()
 }

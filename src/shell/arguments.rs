@@ -13,7 +13,7 @@ use serde_json::Value as Json;
 /// With a terminal and no -c or -f it gives a prompt. Otherwise it runs the statements, with `;`
 /// between them, and stops at the first error.
 #[derive(Debug, Parser)]
-#[command(name = "ballroom", version)]
+#[command(name = "ballroom", bin_name = "ballroom", version)]
 pub struct Arguments {
     /// The database's folder, created if missing. Without one the database is temporary
     #[arg(value_name = "DB")]

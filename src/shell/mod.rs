@@ -8,9 +8,9 @@ mod report;
 mod runner;
 mod table;
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufReader, IsTerminal};
-use std::process::ExitCode;
 
 use crate::Database;
 use clap::Parser;
@@ -18,12 +18,21 @@ use clap::Parser;
 use self::arguments::Arguments;
 use self::runner::{Runner, Stop};
 
-pub fn main() -> ExitCode {
-    match run(Arguments::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
+/// Runs the command and gives its exit status. The first of `arguments` is the program's name.
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let arguments = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        // Also the way of `--help` and `--version`.
+        Err(usage) => {
+            let _ = usage.print();
+            return if usage.use_stderr() { 2 } else { 0 };
+        }
+    };
+    match run(arguments) {
+        Ok(()) => 0,
         Err(Stop(message)) => {
             report::say(&message);
-            ExitCode::FAILURE
+            1
         }
     }
 }
