@@ -37,10 +37,18 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     }
 }
 
+/// Sizes both of the process's pools: rayon's, and the one in which candle adds large tensors.
+#[allow(unsafe_code, reason = "only the environment can size candle's pool")]
+fn limit_threads(threads: usize) -> Result<(), Stop> {
+    // SAFETY: the program has started no other thread yet.
+    unsafe { std::env::set_var("CANDLE_NUM_THREADS", threads.to_string()) };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+    pool.build_global().map_err(|cause| Stop::because("cannot start the threads", cause))
+}
+
 fn run(arguments: Arguments) -> Result<(), Stop> {
     if let Some(threads) = arguments.threads {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into());
-        pool.build_global().map_err(|cause| Stop::because("cannot start the threads", cause))?;
+        limit_threads(threads.into())?;
     }
     // Opened first, so that a mistyped script creates no database.
     let open = |path| match File::open(path) {
