@@ -24,6 +24,7 @@ pub mod mgtcom;
 pub mod mixture;
 pub mod modularity;
 mod monitor;
+pub mod nearest;
 mod offsets;
 mod partition;
 mod points;
