@@ -79,7 +79,7 @@ pub struct ColumnInfo {
 pub struct IndexInfo {
     /// Its name, unique in the database.
     pub name: Arc<str>,
-    /// The column that it orders.
+    /// The column that it orders or, if that holds vectors or may, searches for the nearest.
     pub column: ColumnId,
 }
 
@@ -125,8 +125,21 @@ impl Schema {
 
     /// Whether a column has a secondary index, or is ordered by the time index.
     pub fn is_indexed(&self, column: ColumnId) -> bool {
-        self.indexes.iter().any(|index| index.column == column)
+        self.ordered_indexes().any(|index| index.column == column)
             || self.validity.is_some_and(|validity| validity.start() == column)
+    }
+
+    /// Whether a column has been given a vector index.
+    pub fn has_vector_index(&self, column: ColumnId) -> bool {
+        self.indexes.iter().any(|index| index.column == column && !self.is_ordered(index))
+    }
+
+    pub(crate) fn ordered_indexes(&self) -> impl Iterator<Item = &IndexInfo> {
+        self.indexes.iter().filter(|index| self.is_ordered(index))
+    }
+
+    fn is_ordered(&self, index: &IndexInfo) -> bool {
+        self.column_by_id(index.column).is_some_and(|column| column.column_type.is_indexable())
     }
 }
 

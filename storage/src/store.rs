@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
-use crate::graph::{Snapshot, State};
+use crate::graph::{Snapshot, State, VectorIndexer};
 use crate::persist::{self, Commit, Disk, Folder, Follower, Writer};
 use crate::queue::Queue;
 use crate::transaction::Transaction;
@@ -70,6 +70,13 @@ impl Store {
         Self(Arc::new(Shared { latest, folder, role, queue: Queue::default() }))
     }
 
+    /// Has each checkpoint index its new runs of vectors. Call it before any transaction.
+    pub fn set_vector_indexer(&self, indexer: VectorIndexer) {
+        let mut state = State::clone(&self.snapshot().0);
+        state.vector_indexer = Some(indexer);
+        self.0.latest.store(Arc::new(state));
+    }
+
     /// The latest commit that this handle knows of. Takes no lock.
     pub fn snapshot(&self) -> Snapshot {
         Snapshot(self.0.latest.load_full())
@@ -79,7 +86,10 @@ impl Store {
     pub fn refresh(&self) -> Result<()> {
         let Role::Follower(follower) = &self.0.role else { return Ok(()) };
         let mut follower = follower.lock();
-        if let Some(state) = follower.catch_up(&self.snapshot().0)? {
+        let known = self.snapshot().0;
+        if let Some(mut state) = follower.catch_up(&known)? {
+            // A backup is a checkpoint too.
+            state.vector_indexer = known.vector_indexer;
             self.0.latest.store(Arc::new(state));
         }
         Ok(())

@@ -65,6 +65,14 @@ impl ColumnType {
         self.is_time() || matches!(self, Self::Bool | Self::Float | Self::String)
     }
 
+    /// Whether a column of this type can hold lists of numbers.
+    pub fn can_hold_vectors(&self) -> bool {
+        match self {
+            Self::List(element) => matches!(**element, Self::Int | Self::Float | Self::Any),
+            _ => matches!(self, Self::Vector(_) | Self::Any),
+        }
+    }
+
     /// `value` as the column `name` of this type would hold it.
     ///
     /// An integer becomes a `DOUBLE`, a date or a zoneless time a `TIMESTAMP` in UTC, and a list of

@@ -1,15 +1,20 @@
 //! One property of every row. The newest run that holds a row has its value.
 
+mod layers;
+
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use imbl::OrdMap;
 use rkyv::{Archive, Deserialize, Serialize};
+use roaring::RoaringBitmap;
 
+pub use self::layers::{Layer, VectorIndexer};
 use super::row_set::{RowSet, bitmap_of};
 use super::sieve::Sieve;
 use crate::array::Array;
 use crate::error::Result;
-use crate::format::{Encoded, RowMap, Run, RunWriter, Stack};
+use crate::format::{Encoded, Extent, RowMap, Run, RunWriter, Stack};
 use crate::ids::ColumnId;
 use crate::types::ColumnType;
 use crate::value::Value;
@@ -21,6 +26,9 @@ const REWRITE_CHUNK: usize = 1 << 20;
 pub(crate) struct ColumnRun {
     rows: RowMap,
     values: Encoded,
+    /// `rows` again, once a [`Layer`] has been asked for them.
+    #[rkyv(with = rkyv::with::Skip)]
+    held: OnceLock<Arc<RoaringBitmap>>,
 }
 
 impl ColumnRun {
@@ -32,7 +40,7 @@ impl ColumnRun {
     ) -> Result<Run<Self>> {
         let mut writer = RunWriter::default();
         let values = Encoded::write(&mut writer, column_type, chunks.into_iter().map(Ok))?;
-        Ok(writer.finish(Self { rows: RowMap::whole(rows), values }))
+        Ok(writer.finish(Self { rows: RowMap::whole(rows), values, held: OnceLock::new() }))
     }
 
     /// A run for ascending rows.
@@ -47,7 +55,7 @@ impl ColumnRun {
         let mut writer = RunWriter::default();
         let values = Encoded::write(&mut writer, column_type, chunks)?;
         let rows = RowMap::write(&mut writer, rows);
-        Ok(Some(writer.finish(Self { rows, values })))
+        Ok(Some(writer.finish(Self { rows, values, held: OnceLock::new() })))
     }
 }
 
@@ -60,6 +68,8 @@ pub struct Column {
     pub(super) id: ColumnId,
     column_type: ColumnType,
     pub(super) runs: Stack<ColumnRun>,
+    /// The vector index of each of the first runs, empty if that has none.
+    pub(super) vector_indexes: Stack<Extent>,
     recent: OrdMap<u32, Value>,
     /// The rows of `recent` that lie before the end of the runs.
     overwritten: Sieve,
@@ -110,8 +120,8 @@ impl Assembly {
 
 impl Column {
     pub(super) fn new(id: ColumnId, column_type: ColumnType) -> Self {
-        let (runs, recent, overwritten) = Default::default();
-        Self { id, column_type, runs, recent, overwritten }
+        let (runs, vector_indexes, recent, overwritten) = Default::default();
+        Self { id, column_type, runs, vector_indexes, recent, overwritten }
     }
 
     /// Its type.
@@ -286,6 +296,7 @@ impl Column {
         });
         let run = ColumnRun::of_rows(&self.column_type, &rows, chunks)?;
         self.runs.replace_from(first, run);
+        self.vector_indexes.replace_from(first.min(self.vector_indexes.len()), None);
         Ok(())
     }
 }

@@ -17,9 +17,10 @@ mod sieve;
 mod snapshot;
 mod sort;
 mod state;
+mod vectors;
 
-pub use column::Column;
 pub(crate) use column::ColumnRun;
+pub use column::{Column, Layer, VectorIndexer};
 pub use csr::Direction;
 pub(crate) use csr::Entry;
 pub use edges::Edges;

@@ -225,7 +225,7 @@ impl Records {
         self.schema = schema.clone();
 
         let secondary =
-            schema.indexes.iter().map(|index| Ordering { key: index.column, end: None });
+            schema.ordered_indexes().map(|index| Ordering { key: index.column, end: None });
         let wanted: Vec<_> = secondary.chain(schema.validity.map(time_ordering)).collect();
         self.indexes.retain(|index| wanted.contains(&index.ordering));
         for ordering in wanted {
@@ -315,7 +315,9 @@ impl Records {
     pub(super) fn visit(&mut self, owner: Owner, visit: Visitor) -> Result<()> {
         visit(Part::Deleted(owner), &mut self.deleted)?;
         for column in &mut self.columns {
-            visit(Part::Column(owner, column.id), &mut Arc::make_mut(column).runs)?;
+            let column = Arc::make_mut(column);
+            visit(Part::Column(owner, column.id), &mut column.runs)?;
+            visit(Part::VectorIndex(owner, column.id), &mut column.vector_indexes)?;
         }
         for index in &mut self.indexes {
             visit(Part::Index(owner, index.ordering), &mut index.runs)?;

@@ -8,7 +8,7 @@ use rkyv::{Archive, Deserialize, Serialize};
 
 use super::blob::Blob;
 use super::order_index::Ordering;
-use super::{Edges, Nodes, Records};
+use super::{Edges, Nodes, Records, VectorIndexer};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::format::Stored;
@@ -33,6 +33,7 @@ pub(crate) enum Part {
     Adjacency(EdgeSetId),
     StaleLists(EdgeSetId, u8),
     Blob(ColumnId, Arc<str>),
+    VectorIndex(Owner, ColumnId),
 }
 
 /// What the manifest keeps of a table or set besides its runs.
@@ -52,6 +53,7 @@ pub(crate) struct State {
     pub catalog_version: u64,
     pub commit_number: u64,
     pub commit_time: i64,
+    pub vector_indexer: Option<VectorIndexer>,
     /// By id; `None` once dropped.
     pub(super) nodes: Vec<Option<Arc<Nodes>>>,
     pub(super) edges: Vec<Option<Arc<Edges>>>,
@@ -135,6 +137,11 @@ impl State {
     pub fn compact(&mut self) -> Result<()> {
         self.nodes.iter_mut().flatten().try_for_each(|nodes| Arc::make_mut(nodes).compact())?;
         self.edges.iter_mut().flatten().try_for_each(|edges| Arc::make_mut(edges).compact())?;
+        if let Some(indexer) = self.vector_indexer {
+            for table in self.catalog.clone().node_tables() {
+                self.index_vectors(table.id, &indexer)?;
+            }
+        }
         Arc::make_mut(&mut self.blobs).values_mut().try_for_each(Blob::compact)
     }
 

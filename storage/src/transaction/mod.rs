@@ -5,6 +5,7 @@ mod bulk;
 mod elements;
 mod results;
 mod tables;
+mod vectors;
 
 use std::ops::Range;
 use std::sync::Arc;
