@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ballroom_grammar::Span;
-use ballroom_storage::Value;
+use ballroom_storage::{Snapshot, Value};
 
 use crate::access::Access;
 use crate::context::Context;
@@ -33,6 +33,24 @@ pub(crate) trait Procedure: Send + Sync {
         access: &mut Access,
         context: &Context,
     ) -> Result<Vec<Vec<Value>>>;
+
+    /// The same procedure, if it is one that looks things up.
+    fn as_lookup(&self) -> Option<&dyn Lookup> {
+        None
+    }
+}
+
+/// A procedure that only reads and is called often. It takes many rows at once, and is bound without
+/// the values of parameters, so that its plan is kept.
+pub(crate) trait Lookup {
+    /// Runs the call with each row's arguments. Gives the row that each yielded row comes from, in
+    /// order, and the columns.
+    fn call_rows(
+        &self,
+        rows: &[Vec<Argument>],
+        snapshot: &Snapshot,
+        context: &Context,
+    ) -> Result<(Vec<u32>, Vec<Vec<Value>>)>;
 }
 
 /// The procedures that `LOAD CSV` calls, without a header and with one.

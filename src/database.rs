@@ -45,6 +45,7 @@ impl Database {
     }
 
     fn over(store: Store) -> Self {
+        store.set_vector_indexer(crate::nearest::index_layer);
         let keeper = Arc::new(Keeper::new(&store, procedures::revive));
         Self(Arc::new(Shared::new(store, procedures::built_in(&keeper), keeper)), Limits::default())
     }

@@ -79,6 +79,12 @@ impl Error {
         self
     }
 
+    /// Lays the fault on an option, for whoever knows its place.
+    pub(crate) fn of_option(mut self, name: &'static str) -> Self {
+        self.0.option = Some(name);
+        self
+    }
+
     /// Says that there is no `what` called `name`, and which of the `known` may have been meant.
     pub(crate) fn unknown<S: AsRef<str>>(
         what: &str,
@@ -150,9 +156,7 @@ impl From<ballroom_engines::Error> for Error {
         use ballroom_engines::Error as Engine;
         let kind = match error {
             Engine::Option { name, message } => {
-                let mut error = Self::new(ErrorKind::Argument, message);
-                error.0.option = Some(name);
-                return error;
+                return Self::new(ErrorKind::Argument, message).of_option(name);
             }
             Engine::Cancelled => ErrorKind::Cancelled,
             Engine::Input(_) | Engine::Node { .. } => ErrorKind::Argument,

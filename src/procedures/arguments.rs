@@ -94,7 +94,7 @@ pub(super) fn set<T>(setting: &mut T, given: Option<T>) {
     }
 }
 
-fn given(map: &Map, argument: &Argument) -> Vec<Given> {
+pub(super) fn given(map: &Map, argument: &Argument) -> Vec<Given> {
     let option = |(name, value): (&Arc<str>, &Value)| {
         let written = argument.entries.iter().find(|(key, ..)| key == name);
         let (name_span, value_span) =

@@ -7,6 +7,7 @@ use ballroom_storage::{
 use super::ANALYSES;
 use super::arguments::{Columns, signature_columns, to_columns};
 use super::history::PASTS;
+use super::nearest::Nearest;
 use super::storing::Refresh;
 use crate::access::Access;
 use crate::call::{Argument, Procedure, Signature, Yield};
@@ -70,7 +71,10 @@ pub(super) static LISTINGS: [Listing; 5] = [
         name: "check",
         purpose: "verifies every checksum and index",
         columns: &[("status", Yield::String)],
-        rows: |snapshot| Ok(snapshot.check().map(|()| vec![vec!["ok".into()]])?),
+        rows: |snapshot| {
+            snapshot.check()?;
+            crate::nearest::check(snapshot).map(|()| vec![vec!["ok".into()]])
+        },
     },
 ];
 
@@ -136,6 +140,7 @@ fn table_row(schema: &Schema, element: &str, count: i64, ends: Value) -> Row {
         let role = match column.id {
             id if schema.key == Some(id) => " PRIMARY KEY",
             id if schema.is_indexed(id) => " INDEXED",
+            id if schema.has_vector_index(id) => " VECTOR INDEXED",
             _ => "",
         };
         format!("{} {}{role}", column.name, column.column_type).into()
@@ -186,7 +191,8 @@ fn procedures(_: &Snapshot) -> Result<Vec<Row>> {
     let analyses =
         ANALYSES.map(|analysis| row(analysis.usage(), analysis.purpose, &analysis.option_names()));
     let refresh = row(Refresh::USAGE.into(), Refresh::PURPOSE, &[]);
+    let nearest = row(Nearest::USAGE.into(), Nearest::PURPOSE, Nearest::OPTIONS);
     let pasts = PASTS.iter().map(|it| row(it.usage.into(), it.purpose, &[]));
     let listings = LISTINGS.iter().map(|it| row(format!("{}()", it.name), it.purpose, &[]));
-    Ok(analyses.into_iter().chain([refresh]).chain(pasts).chain(listings).collect())
+    Ok(analyses.into_iter().chain([nearest, refresh]).chain(pasts).chain(listings).collect())
 }

@@ -13,6 +13,7 @@ mod evaluate_embedding;
 mod evolve;
 mod history;
 mod links;
+mod nearest;
 mod projection;
 mod storing;
 mod walks;
@@ -47,5 +48,10 @@ pub(crate) fn built_in(keeper: &Arc<Keeper>) -> Vec<Arc<dyn Procedure>> {
     let listings = catalog::LISTINGS.iter().map(|listing| Arc::new(listing) as Arc<dyn Procedure>);
     let pasts = history::PASTS.iter().map(|past| Arc::new(past) as Arc<dyn Procedure>);
     let refresh = Arc::new(storing::Refresh(keeper.clone())) as _;
-    analyses.into_iter().chain(listings).chain(pasts).chain([refresh]).collect()
+    analyses
+        .into_iter()
+        .chain(listings)
+        .chain(pasts)
+        .chain([refresh, Arc::new(nearest::Nearest) as _])
+        .collect()
 }

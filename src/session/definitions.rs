@@ -2,12 +2,13 @@
 
 use ballroom_grammar::ast::{self, Alteration, Name, Object};
 use ballroom_storage::{
-    Catalog, ColumnType, NodeTableId, Schema, TableDefinition, TableKind, Transaction, Validity,
+    Catalog, ColumnType, NodeTableId, Schema, Snapshot, TableDefinition, TableKind, Transaction,
+    Validity,
 };
 
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Locate, Result};
-use crate::{query, results};
+use crate::{nearest, query, results};
 
 /// The longest vector that a column can be declared to hold.
 const LONGEST_VECTOR: u64 = 1 << 20;
@@ -117,16 +118,27 @@ pub(super) fn create_index(
     index: &ast::Index,
     if_not_exists: bool,
     transaction: &mut Transaction,
+    context: &Context,
 ) -> Result<()> {
     let ast::Index { table, column, .. } = index;
-    if if_not_exists && index_name(transaction.current().catalog(), index)?.is_some() {
-        return Ok(());
+    let snapshot = transaction.snapshot();
+    if index_name(&snapshot, index)?.is_some() {
+        let message = format!("`{}` already has an index on `{}`", table.text, column.text);
+        let exists = Error::new(ErrorKind::Name, message).at(column.span);
+        return if if_not_exists { Ok(()) } else { Err(exists) };
     }
-    let schema = schema(transaction.current().catalog(), table)?;
+    let schema = indexed_schema(&snapshot, index)?;
+    let info = schema.column(&column.text);
     // The column's id keeps the name unique when columns are renamed.
-    let id = schema.column(&column.text).map_or(0, |column| column.id.0);
-    let name = format!("{}({})#{id}", table.text, column.text);
-    transaction.create_index(&name, &table.text, &column.text).at(column.span)
+    let name = format!("{}({})#{}", schema.name, column.text, info.map_or(0, |it| it.id.0));
+    if index.vector {
+        return nearest::create_index(&name, &table.text, &column.text, transaction, context)
+            .at(column.span);
+    }
+    let holds_vectors = info.is_some_and(|it| matches!(it.column_type, ColumnType::Vector(_)));
+    transaction.create_index(&name, &table.text, &column.text).at(column.span).map_err(|error| {
+        if holds_vectors { error.with_hint("write CREATE VECTOR INDEX") } else { error }
+    })
 }
 
 pub(super) fn drop_index(
@@ -134,11 +146,13 @@ pub(super) fn drop_index(
     if_exists: bool,
     transaction: &mut Transaction,
 ) -> Result<()> {
-    match index_name(transaction.current().catalog(), index)? {
+    match index_name(transaction.current(), index)? {
         Some(name) => Ok(transaction.drop_index(&name)?),
         None if if_exists => Ok(()),
         None => {
-            let message = format!("`{}` has no index on `{}`", index.table.text, index.column.text);
+            let kind = if index.vector { "vector index" } else { "index" };
+            let message =
+                format!("`{}` has no {kind} on `{}`", index.table.text, index.column.text);
             Err(Error::new(ErrorKind::Name, message).at(index.column.span))
         }
     }
@@ -236,10 +250,23 @@ fn schema<'a>(catalog: &'a Catalog, name: &Name) -> Result<&'a Schema> {
     })
 }
 
-/// The store's name for the index on a column, if it has one.
-fn index_name(catalog: &Catalog, index: &ast::Index) -> Result<Option<String>> {
-    let schema = schema(catalog, &index.table)?;
+/// The table that an index is on. A vector index may name a label of the open table.
+fn indexed_schema<'a>(snapshot: &'a Snapshot, index: &ast::Index) -> Result<&'a Schema> {
+    let (catalog, open) = (snapshot.catalog(), snapshot.nodes(NodeTableId::OPEN)?);
+    let is_label = catalog.labels().iter().any(|label| **label == *index.table.text);
+    let column = open.schema().column(&index.column.text);
+    if is_label && (index.vector || column.is_some_and(|it| open.schema().has_vector_index(it.id)))
+    {
+        return Ok(open.schema());
+    }
+    schema(catalog, &index.table)
+}
+
+/// The store's name for the index on a column, if it has one. `VECTOR` takes only a vector index.
+fn index_name(snapshot: &Snapshot, index: &ast::Index) -> Result<Option<String>> {
+    let schema = indexed_schema(snapshot, index)?;
     let column = schema.column(&index.column.text).map(|column| column.id);
+    let column = column.filter(|&id| !index.vector || schema.has_vector_index(id));
     let found = schema.indexes.iter().find(|index| Some(index.column) == column);
     Ok(found.map(|index| index.name.to_string()))
 }

@@ -36,10 +36,10 @@ pub(super) fn run(
         StatementKind::AlterTable(table, change) => {
             definitions::alter_table(table, change, access.writer()?)?;
         }
-        StatementKind::CreateIndex { index, if_not_exists } if !index.vector => {
-            definitions::create_index(index, *if_not_exists, access.writer()?)?;
+        StatementKind::CreateIndex { index, if_not_exists } => {
+            definitions::create_index(index, *if_not_exists, access.writer()?, context)?;
         }
-        StatementKind::DropIndex { index, if_exists } if !index.vector => {
+        StatementKind::DropIndex { index, if_exists } => {
             definitions::drop_index(index, *if_exists, access.writer()?)?;
         }
         StatementKind::CreateSubgraph(subgraph) => {

@@ -8,6 +8,7 @@ mod files;
 mod format;
 mod limits;
 mod maintenance;
+mod nearest;
 mod optimizer;
 mod patterns;
 mod real_data;

@@ -55,7 +55,7 @@ pub(crate) fn export_database(name: &str, snapshot: &Snapshot, context: &Context
         if !catalog.results().is_empty() {
             folder.add_text(RESULTS, &script::results(catalog)?)?;
         }
-        folder.add_text(SCHEMA, &script::schema(catalog))
+        folder.add_text(SCHEMA, &script::schema(snapshot)?)
     })?;
     context.notice(format!(
         "wrote {} and {} to {name}",

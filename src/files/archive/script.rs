@@ -3,7 +3,9 @@
 use std::fmt::Write;
 
 use ballroom_grammar::quote_name;
-use ballroom_storage::{Catalog, ColumnId, EdgeTable, Schema, TableKind, Validity, Value};
+use ballroom_storage::{
+    Catalog, ColumnId, EdgeTable, NodeTableId, Schema, Snapshot, TableKind, Validity, Value,
+};
 
 use super::MANIFEST;
 use crate::error::Result;
@@ -16,7 +18,8 @@ pub(super) fn declares(schema: &Schema, edges: Option<&EdgeTable>) -> bool {
     schema.kind == TableKind::Declared && !edges.is_some_and(|table| table.predicted)
 }
 
-pub(super) fn schema(catalog: &Catalog) -> String {
+pub(super) fn schema(snapshot: &Snapshot) -> Result<String> {
+    let catalog = snapshot.catalog();
     let nodes = catalog.node_tables()[1..].iter().map(|table| (&*table.schema, None));
     let edges = catalog.edge_tables().iter().map(|table| (&*table.schema, Some(table)));
     let mut script = String::new();
@@ -30,19 +33,23 @@ pub(super) fn schema(catalog: &Catalog) -> String {
                 commented(&statement)
             ),
         };
-        for index in &schema.indexes {
-            let _ = writeln!(
-                script,
-                "CREATE INDEX ON {} ({});",
-                quote_name(&schema.name),
-                name(schema, index.column)
-            );
-        }
+        script += &indexes(schema, &schema.name);
     }
+    // Any label of the open table names its indexes.
+    let open = snapshot.nodes(NodeTableId::OPEN)?;
+    script.extend(open.extra_labels().next().map(|label| indexes(open.schema(), label)));
     for subgraph in catalog.subgraphs() {
         let _ = writeln!(script, "{};", subgraph.definition);
     }
-    script
+    Ok(script)
+}
+
+fn indexes(schema: &Schema, table: &str) -> String {
+    let statements = schema.indexes.iter().map(|index| {
+        let kind = if schema.has_vector_index(index.column) { "VECTOR INDEX" } else { "INDEX" };
+        format!("CREATE {kind} ON {} ({});\n", quote_name(table), name(schema, index.column))
+    });
+    statements.collect()
 }
 
 fn commented(text: &str) -> String {

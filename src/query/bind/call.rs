@@ -33,8 +33,14 @@ impl Binder<'_> {
         let arguments = call.arguments.as_ref().unwrap_or(&implicit);
         let arguments = arguments.iter().map(|argument| self.argument(argument));
         let arguments: Vec<_> = arguments.collect::<Result<_>>()?;
-        let known: Vec<_> =
-            arguments.iter().map(|a| self.known_argument(a)).collect::<Result<_>>()?;
+        let known = arguments.iter().map(|argument| {
+            let has_parameter = argument.value.contains(|op| matches!(op, Op::Parameter(_)));
+            if has_parameter && procedure.as_lookup().is_some() {
+                return Ok(None);
+            }
+            self.known_argument(argument)
+        });
+        let known: Vec<_> = known.collect::<Result<_>>()?;
         let signature = procedure.bind(&known).map_err(|error| error.at(span))?;
         self.facts.stores |= signature.writes;
         self.names.writes_any_property |= signature.writes;

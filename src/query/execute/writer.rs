@@ -7,7 +7,7 @@ use ballroom_storage::Value;
 use super::batch::Packer;
 use super::{BATCH_ROWS, Batch, Column, Emit, Reader, Runner};
 use crate::access::Access;
-use crate::call::Argument;
+use crate::call::{Argument, Lookup};
 use crate::context::Context;
 use crate::error::Result;
 use crate::query::WriteCounts;
@@ -62,6 +62,14 @@ impl<'a, 'b> Writer<'a, 'b> {
     }
 
     fn call(&mut self, call: &Call, input: Vec<Batch>, keep: &Slots, emit: Emit) -> Result<()> {
+        if let Some(lookup) = call.procedure.as_lookup()
+            && call.is_per_row
+            && !call.yields.is_empty()
+        {
+            return input
+                .iter()
+                .try_for_each(|batch| self.look_up(lookup, call, batch, keep, emit));
+        }
         let mut packer = Packer::default();
         for row in input.iter().flat_map(Batch::rows) {
             self.context.check_cancelled()?;
@@ -77,14 +85,39 @@ impl<'a, 'b> Writer<'a, 'b> {
         packer.finish().map_or(Ok(()), emit)
     }
 
+    /// The arguments of each row.
+    fn arguments(&self, call: &Call, batch: &Batch) -> Result<Vec<Vec<Argument>>> {
+        let mut rows = vec![Vec::new(); batch.len];
+        for argument in &call.arguments {
+            let values = self.read(|reader| reader.evaluate(&argument.value, batch))?;
+            for (at, row) in rows.iter_mut().enumerate() {
+                let (span, entries) = (argument.value.span, argument.entries.clone());
+                row.push(Argument { value: values.get(at), span, entries });
+            }
+        }
+        Ok(rows)
+    }
+
+    fn look_up(
+        &self,
+        lookup: &dyn Lookup,
+        call: &Call,
+        batch: &Batch,
+        keep: &Slots,
+        emit: Emit,
+    ) -> Result<()> {
+        let yielded = self
+            .arguments(call, batch)
+            .and_then(|rows| lookup.call_rows(&rows, self.access.current(), self.context));
+        let (origins, columns) = yielded.map_err(|error| error.at(call.span))?;
+        for (yielded, origins) in yielded_batches(call, &columns).zip(origins.chunks(BATCH_ROWS)) {
+            emit(yielded.completed_by(&batch.take_keeping(origins, keep), keep))?;
+        }
+        Ok(())
+    }
+
     fn invoke(&mut self, call: &Call, row: &Batch) -> Result<Arc<[Batch]>> {
-        let arguments: Vec<_> = self.read(|reader| {
-            let arguments = call.arguments.iter().map(|argument| {
-                let value = reader.evaluate(&argument.value, row)?.get(0);
-                Ok(Argument { value, span: argument.value.span, entries: argument.entries.clone() })
-            });
-            arguments.collect()
-        })?;
+        let arguments = self.arguments(call, row)?.swap_remove(0);
         let columns =
             call.procedure.call(&arguments, &call.signature, self.access, self.context)?;
         let batches: Arc<[Batch]> = match &call.yields[..] {
