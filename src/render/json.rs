@@ -114,7 +114,7 @@ impl Json<'_> {
         Ok(())
     }
 
-    fn scalar(&mut self, scalar: &(impl serde::Serialize + ?Sized)) {
+    fn scalar(&mut self, scalar: &(impl serde_core::Serialize + ?Sized)) {
         serde_json::to_writer(&mut *self.out, scalar).expect("a scalar can be written to memory");
     }
 
