@@ -4,10 +4,10 @@ use std::any::Any;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use ballroom_engines::Monitor;
 use ballroom_storage::Snapshot;
 use parking_lot::Mutex;
 
-use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Beyond this many, the entry that was used longest ago goes.
@@ -39,14 +39,14 @@ impl Cache {
         &self,
         key: String,
         snapshot: &Snapshot,
-        context: &Context,
+        monitor: &dyn Monitor,
         make: impl FnOnce() -> Result<T> + Send,
     ) -> Result<Arc<T>> {
         let entry = self.entry(Entry::new(key, snapshot)?);
         let mut value = loop {
             match entry.value.try_lock_for(BETWEEN_CHECKS) {
                 Some(value) => break value,
-                None => context.check_cancelled()?,
+                None => monitor.check()?,
             }
         };
         if let Some(Ok(kept)) = value.clone().map(Arc::downcast) {

@@ -1,7 +1,7 @@
 //! What a running statement knows of its caller: parameters, limits, cancellation and who is watching.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use ballroom_engines::{Monitor, Progress};
@@ -21,24 +21,26 @@ pub trait Observer: Send + Sync {
 
     /// How far a load or a procedure has come.
     fn progress(&self, _progress: Progress) {}
+
+    /// Cancels the statement by answering `true`. It is asked very often, so it must be cheap.
+    fn is_cancelled(&self) -> bool {
+        false
+    }
 }
 
-/// Stops a session's running statement from another thread. The statement then changes nothing.
+/// Stops running statements from another thread. Those then change nothing.
 #[derive(Clone, Debug, Default)]
-pub struct CancelHandle(Arc<AtomicBool>);
+pub struct CancelHandle(Arc<AtomicU64>);
 
 impl CancelHandle {
-    /// Cancels the statement that is running. Later statements are not affected.
+    /// Cancels the statements that are running. Later ones are not affected.
     pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.0.fetch_add(1, Ordering::Relaxed);
     }
 
-    pub(crate) fn is_cancelled(&self) -> bool {
+    /// A statement is cancelled once this is no longer what it was at the start.
+    pub(crate) fn count(&self) -> u64 {
         self.0.load(Ordering::Relaxed)
-    }
-
-    pub(crate) fn reset(&self) {
-        self.0.store(false, Ordering::Relaxed);
     }
 }
 
@@ -55,6 +57,8 @@ pub(crate) struct Settings {
     pub limits: Limits,
     /// Whether queries run as they are written, with the optimiser off.
     pub is_literal: bool,
+    /// Whether rows are taken as they come, so that few may be made ahead.
+    pub is_streamed: bool,
     cache: Arc<Cache>,
     link_score: ResultFunction,
 }
@@ -62,7 +66,16 @@ pub(crate) struct Settings {
 impl Settings {
     pub fn new(cache: Arc<Cache>, link_score: ResultFunction) -> Self {
         let (cancel, observer, folder, limits) = Default::default();
-        Self { cancel, observer, folder, limits, is_literal: false, cache, link_score }
+        Self {
+            cancel,
+            observer,
+            folder,
+            limits,
+            is_literal: false,
+            is_streamed: false,
+            cache,
+            link_score,
+        }
     }
 }
 
@@ -70,6 +83,7 @@ impl Settings {
 pub(crate) struct Context<'a> {
     pub parameters: &'a Map,
     settings: &'a Settings,
+    earlier_cancels: u64,
     notices: Mutex<Vec<String>>,
     now: OnceLock<Timestamp>,
     watch: Watch,
@@ -79,7 +93,8 @@ pub(crate) struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(settings: &'a Settings, parameters: &'a Map) -> Self {
         let (notices, now, profile) = Default::default();
-        Self { parameters, settings, notices, now, watch: Watch::new(settings.limits), profile }
+        let (earlier_cancels, watch) = (settings.cancel.count(), Watch::new(settings.limits));
+        Self { parameters, settings, earlier_cancels, notices, now, watch, profile }
     }
 
     /// Fails if the statement is cancelled or past a limit. Every long loop calls this.
@@ -104,6 +119,10 @@ impl<'a> Context<'a> {
 
     pub fn optimizes(&self) -> bool {
         !self.settings.is_literal
+    }
+
+    pub fn is_streamed(&self) -> bool {
+        self.settings.is_streamed
     }
 
     /// Measures operators from now on.
@@ -157,7 +176,9 @@ impl<'a> Context<'a> {
 impl Monitor for Context<'_> {
     #[inline]
     fn is_cancelled(&self) -> bool {
-        self.settings.cancel.is_cancelled() || self.watch.is_breached()
+        self.settings.cancel.count() != self.earlier_cancels
+            || self.watch.is_breached()
+            || self.settings.observer.as_ref().is_some_and(|observer| observer.is_cancelled())
     }
 
     fn report(&self, progress: Progress) {

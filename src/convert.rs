@@ -2,13 +2,23 @@
 
 use std::sync::Arc;
 
-use ballroom_storage::{EdgeId, Map, NodeId, Value};
-use jiff::{Timestamp, civil};
+use ballroom_storage::{Duration, EdgeId, Map, NodeId, Path, Value};
+use jiff::{Timestamp, ZonedDateTime, civil};
+
+use crate::error::{Error, ErrorKind, Result};
 
 /// A type that [`Row::get`](crate::Row::get) can give.
 pub trait FromValue: Sized {
     /// The value as this type, unless it is something else or does not fit.
     fn from_value(value: &Value) -> Option<Self>;
+}
+
+/// The value of the column `name` as a `T`.
+pub(crate) fn typed<T: FromValue>(value: &Value, name: &str) -> Result<T> {
+    T::from_value(value).ok_or_else(|| {
+        let (found, wanted) = (value.type_name(), std::any::type_name::<T>());
+        Error::new(ErrorKind::Type, format!("column `{name}` holds {found}, not a {wanted}"))
+    })
 }
 
 macro_rules! from_value {
@@ -37,6 +47,11 @@ from_value! {
     Arc<str> { Value::String(text) => Some(text.clone()) }
     civil::Date { Value::Date(date) => Some(*date) }
     Timestamp { Value::DateTime(time) => Some(time.timestamp()) }
+    ZonedDateTime { Value::DateTime(time) => Some(ZonedDateTime::clone(time)) }
+    civil::DateTime { Value::LocalDateTime(time) => Some(*time) }
+    civil::Time { Value::LocalTime(time) => Some(*time) }
+    Duration { Value::Duration(duration) => Some(**duration) }
+    Path { Value::Path(path) => Some(Path::clone(path)) }
     Map { Value::Map(map) => Some(Map::clone(map)) }
     NodeId { Value::Node(node) => Some(*node) }
     EdgeId { Value::Edge(edge) => Some(*edge) }

@@ -74,6 +74,12 @@ impl Error {
         self
     }
 
+    /// For a direct call, which has no text to point into.
+    pub(crate) fn unplaced(mut self) -> Self {
+        self.0.span = None;
+        self
+    }
+
     pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.0.hint = Some(hint.into());
         self

@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use ballroom_grammar::Span;
-use ballroom_storage::Value;
+use ballroom_storage::{Map, Value};
 
 use crate::convert::FromValue;
 use crate::error::{Error, ErrorKind, Result, nearest_name};
@@ -50,6 +50,17 @@ impl Options {
         }
         given.retain(|option| !option.value.is_null());
         Ok(Self { read: vec![false; given.len()], given })
+    }
+
+    /// Options that no statement spells out, whose errors all point at `span`.
+    pub fn of_map(owner: &str, known: &[&str], options: &Map, span: Span) -> Result<Self> {
+        let given = |(name, value): (&Arc<str>, &Value)| Given {
+            name: name.clone(),
+            name_span: span,
+            value: value.clone(),
+            value_span: span,
+        };
+        Self::new(owner, known, options.iter().map(given).collect())
     }
 
     /// Every option that was given.

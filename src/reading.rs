@@ -21,6 +21,20 @@ pub(crate) fn describe(snapshot: &Snapshot, node: NodeId) -> String {
     described.unwrap_or_else(|_| "a node".into())
 }
 
+/// Whether every node and edge in a value exists. A caller's may be deleted, or another database's.
+pub(crate) fn is_in(snapshot: &Snapshot, value: &Value) -> bool {
+    let node = |id: &NodeId| snapshot.nodes(id.table).is_ok_and(|nodes| nodes.is_live(id.row));
+    let edge = |id: &EdgeId| snapshot.edges(id.set).is_ok_and(|edges| edges.is_live(id.row));
+    match value {
+        Value::Node(id) => node(id),
+        Value::Edge(id) => edge(id),
+        Value::Path(path) => path.nodes.iter().all(node) && path.edges.iter().all(edge),
+        Value::List(items) => items.iter().all(|item| is_in(snapshot, item)),
+        Value::Map(map) => map.values().all(|item| is_in(snapshot, item)),
+        _ => true,
+    }
+}
+
 /// The weights of some edges, from the column of their property `name`.
 pub(crate) fn weights(
     snapshot: &Snapshot,

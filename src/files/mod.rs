@@ -27,12 +27,14 @@ mod source;
 mod text;
 mod typing;
 
+use arrow_array::RecordBatch;
 use ballroom_grammar::ast::Name;
-use ballroom_storage::Transaction;
+use ballroom_storage::{Map, Transaction};
 
 pub(crate) use self::archive::{export_database, import_database};
 pub(crate) use self::export::{COPY_TO_OPTIONS, Destination};
 pub(crate) use self::load_csv::procedures;
+pub(crate) use self::parquet::to_batches;
 use crate::context::Context;
 use crate::error::Result;
 use crate::options::Options;
@@ -72,6 +74,20 @@ pub(crate) fn copy_from(
     let request = open::Request::new(path, options, context)?;
     let open = |clues: &source::Clues| request.open(clues, context);
     load::load(table, open, options, transaction, context)
+}
+
+/// [`copy_from`] for rows in memory.
+pub(crate) fn copy_batches(
+    table: &str,
+    batches: &[RecordBatch],
+    options: &Map,
+    transaction: &mut Transaction,
+    context: &Context,
+) -> Result<WriteCounts> {
+    let table = Name { text: table.to_owned(), span: Default::default() };
+    let options = &mut Options::of_map("COPY", COPY_FROM_OPTIONS, options, table.span)?;
+    let source = open::in_memory(batches, options, context)?;
+    load::load(&table, |_| Ok(source), options, transaction, context)
 }
 
 /// `1 row`, or `2 rows`.

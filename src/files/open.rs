@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use arrow_array::RecordBatch;
+
 use super::csv::{self, CsvFile, Input};
 use super::json::JsonFile;
-use super::parquet::ParquetFile;
+use super::parquet::{Batches, ParquetFile};
 use super::sheet::TableFile;
 use super::source::Clues;
 use super::typing::Files;
@@ -83,7 +85,7 @@ impl<'a> Request<'a> {
             files,
             text: csv::Settings::from_options(options)?,
             encoding: encoding.filter(|encoding| *encoding != encoding_rs::UTF_8),
-            skips: options.choice("on_error", &[("fail", false), ("skip", true)])? == Some(true),
+            skips: skips_bad_rows(options)?,
         })
     }
 
@@ -99,6 +101,25 @@ impl<'a> Request<'a> {
         };
         Files::new(self.pattern, self.files.iter().map(open).collect::<Result<_>>()?, self.skips)
     }
+}
+
+/// Record batches as a source, like a Parquet file.
+pub(super) fn in_memory<'c>(
+    batches: &[RecordBatch],
+    options: &mut Options,
+    context: &'c Context<'c>,
+) -> Result<Files<'c>> {
+    if let Some(option) = CSV_OPTIONS.iter().chain(&["encoding", "format"]).find(|o| options.has(o))
+    {
+        return Err(options.refuse(option, format!("`{option}` is only for files")));
+    }
+    let spelling = csv::Settings::from_options(options)?.spelling.typed();
+    let batches = Box::new(Batches::new(batches, spelling, context)?);
+    Files::new(Batches::NAME, vec![batches], skips_bad_rows(options)?)
+}
+
+fn skips_bad_rows(options: &mut Options) -> Result<bool> {
+    Ok(options.choice("on_error", &[("fail", false), ("skip", true)])? == Some(true))
 }
 
 /// The files that a pattern matches, in order of name. A path that exists is no pattern.

@@ -65,7 +65,6 @@ pub struct Neighbours {
     nodes: Vec<NodeId>,
     scores: Vec<f64>,
     /// The one that was searched.
-    #[allow(dead_code)]
     pub(crate) snapshot: Snapshot,
 }
 
@@ -111,7 +110,6 @@ pub(crate) fn flaw(vector: &[f32], metric: Metric) -> Option<&'static str> {
 }
 
 /// The nearest nodes to queries of `width` numbers, which lie one after another.
-#[allow(dead_code)]
 pub(crate) fn batch(
     snapshot: &Snapshot,
     name: &str,

@@ -66,7 +66,7 @@ impl Arguments {
 
 /// Options that no statement spells out, such as those of a stored definition.
 pub(super) fn options_at(owner: &str, known: &[&str], map: &Map, span: Span) -> Result<Options> {
-    Options::new(owner, known, given(map, &Argument { value: Value::Null, span, entries: vec![] }))
+    Options::of_map(owner, known, map, span)
 }
 
 /// The seed that every analysis takes.

@@ -20,7 +20,8 @@ use self::execute::{Batch, Column, Reader, Runner, Writer};
 use crate::access::Access;
 use crate::call::Procedures;
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
+use crate::reading::is_in;
 
 /// A query that can run, any number of times, on any snapshot with the catalog it was prepared for.
 pub(crate) struct Prepared {
@@ -31,12 +32,25 @@ pub(crate) struct Prepared {
 }
 
 /// Some rows of a result.
+#[derive(Clone)]
 pub(crate) struct Output {
     len: usize,
     columns: Vec<Column>,
 }
 
 impl Output {
+    /// Columns of one length.
+    pub fn of_values(columns: Vec<Vec<Value>>) -> Self {
+        let len = columns.first().map_or(0, Vec::len);
+        Self { len, columns: columns.into_iter().map(Column::from_values).collect() }
+    }
+
+    /// All but its first `rows`.
+    pub fn skip(&self, rows: usize) -> Self {
+        let kept: Vec<_> = (rows as u32..self.len as u32).collect();
+        Self { len: kept.len(), columns: self.columns.iter().map(|it| it.take(&kept)).collect() }
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }
@@ -117,8 +131,7 @@ impl Prepared {
             rows.push(cost.map(|cost| cost.rows as i64).into());
             times.push(cost.map(|cost| cost.time.as_micros() as f64 / 1000.0).into());
         }
-        let len = texts.len();
-        Ok((Output { len, columns: [texts, rows, times].map(Column::from_values).into() }, counts))
+        Ok((Output::of_values(vec![texts, rows, times]), counts))
     }
 
     /// Hands the result to `sink`. The caller commits the writes, or after an error undoes them.
@@ -138,13 +151,17 @@ impl Prepared {
         sink: &mut dyn FnMut(Output) -> Result<()>,
     ) -> Result<WriteCounts> {
         let Bound { plan, notices, facts, .. } = &self.bound;
-        for (name, span) in &facts.parameters {
-            execute::parameter(context, name).map_err(|error| error.at(*span))?;
-        }
-        notices.iter().for_each(|notice| context.notice(notice));
         if facts.updates {
             access.writer()?;
         }
+        for (name, span) in &facts.parameters {
+            let value = execute::parameter(context, name).map_err(|error| error.at(*span))?;
+            if !is_in(access.current(), value) {
+                let message = format!("`${name}` holds a node or an edge that does not exist");
+                return Err(Error::new(ErrorKind::EntityNotFound, message).at(*span));
+            }
+        }
+        notices.iter().for_each(|notice| context.notice(notice));
         let mut writer = Writer::new(access, context);
         writer.plan(plan, Batch::new(1), &mut |batch| {
             let columns: Vec<_> =

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ballroom_storage::{EdgeId, Map, NodeId, Snapshot};
+use ballroom_storage::{EdgeId, Map, NodeId, Snapshot, Value};
 
 use crate::error::{Error, ErrorKind, Result};
 
@@ -57,6 +57,13 @@ impl Elements {
         let (source, target) = snapshot.edge_ends(id)?;
         let properties = if edges.is_live(id.row) { edges.properties(id.row)? } else { Map::new() };
         Ok(Edge { id, kind: edges.schema().name.clone(), source, target, properties })
+    }
+
+    /// A node's key, if its table has one.
+    pub fn key(&self, id: NodeId) -> Result<Option<Value>> {
+        let nodes = self.snapshot()?.nodes(id.table)?;
+        let column = nodes.schema().key.and_then(|key| nodes.column(key));
+        Ok(column.filter(|_| nodes.is_live(id.row)).map(|it| it.get(id.row)).transpose()?)
     }
 
     fn snapshot(&self) -> Result<&Snapshot> {

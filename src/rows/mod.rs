@@ -2,38 +2,29 @@
 
 mod elements;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
-use std::vec;
 
+use arrow_array::RecordBatch;
 use ballroom_storage::{Snapshot, Value};
 
 pub use self::elements::{Edge, Elements, Node};
-use crate::convert::FromValue;
+use crate::convert::{FromValue, typed};
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::{Output, WriteCounts};
 
 /// The result of a statement: an iterator of its rows, with its notices and what it changed.
-#[derive(Default)]
+/// A clone shares the rows.
+#[derive(Clone, Default)]
 pub struct Rows {
     columns: Arc<[Arc<str>]>,
-    source: Source,
+    batches: VecDeque<Output>,
+    /// The next row of the first batch.
+    next: usize,
     remaining: usize,
     graph: Elements,
     counts: WriteCounts,
     notices: Vec<String>,
-}
-
-enum Source {
-    /// The executor's batches, and the next row of the first.
-    Batches(vec::IntoIter<Output>, usize),
-    /// One value a row.
-    Column(vec::IntoIter<Value>),
-}
-
-impl Default for Source {
-    fn default() -> Self {
-        Self::Column(vec::IntoIter::default())
-    }
 }
 
 impl Rows {
@@ -46,7 +37,8 @@ impl Rows {
         Self {
             columns,
             remaining: batches.iter().map(Output::len).sum(),
-            source: Source::Batches(batches.into_iter(), 0),
+            batches: batches.into(),
+            next: 0,
             graph: Elements(snapshot),
             counts,
             notices: Vec::new(),
@@ -54,13 +46,18 @@ impl Rows {
     }
 
     pub(crate) fn of_column(name: &str, values: impl IntoIterator<Item = Value>) -> Self {
-        let values: Vec<Value> = values.into_iter().collect();
-        Self {
-            columns: [name.into()].into(),
-            remaining: values.len(),
-            source: Source::Column(values.into_iter()),
-            ..Self::default()
+        let batch = Output::of_values(vec![values.into_iter().collect()]);
+        Self::of_batches([name.into()].into(), vec![batch], None, WriteCounts::default())
+    }
+
+    /// The rows that have not been read.
+    pub(crate) fn unread(&self) -> Vec<Output> {
+        let mut batches: Vec<_> = self.batches.iter().cloned().collect();
+        if let Some(first) = batches.first_mut().filter(|_| self.next > 0) {
+            *first = first.skip(self.next);
         }
+        batches.retain(|batch| batch.len() > 0);
+        batches
     }
 
     pub(crate) fn with_notices(self, notices: Vec<String>) -> Self {
@@ -86,24 +83,27 @@ impl Rows {
     pub fn graph(&self) -> &Elements {
         &self.graph
     }
+
+    /// The rows that have not been read, as one or more Arrow batches with one schema.
+    ///
+    /// A column's type is the one that its values share. Vectors are lists of a fixed size, and
+    /// maps, nodes, edges and paths are structs.
+    pub fn to_arrow(&self) -> Result<Vec<RecordBatch>> {
+        crate::files::to_batches(&self.columns, self.unread(), &self.graph, false)
+    }
 }
 
 impl Iterator for Rows {
     type Item = Row;
 
     fn next(&mut self) -> Option<Row> {
-        let values = match &mut self.source {
-            Source::Column(values) => vec![values.next()?],
-            Source::Batches(batches, next) => {
-                while *next == batches.as_slice().first()?.len() {
-                    batches.next();
-                    *next = 0;
-                }
-                let (batch, row) = (&batches.as_slice()[0], *next);
-                *next += 1;
-                (0..self.columns.len()).map(|column| batch.value(row, column)).collect()
-            }
-        };
+        while self.next == self.batches.front()?.len() {
+            self.batches.pop_front();
+            self.next = 0;
+        }
+        let (batch, row) = (&self.batches[0], self.next);
+        let values = (0..self.columns.len()).map(|column| batch.value(row, column)).collect();
+        self.next += 1;
         self.remaining -= 1;
         Some(Row { columns: self.columns.clone(), values })
     }
@@ -138,12 +138,7 @@ impl Row {
     /// The value in a column, named or numbered from 0. Ask for an `Option` if it may be null.
     pub fn get<T: FromValue>(&self, column: impl ColumnIndex) -> Result<T> {
         let position = column.position(&self.columns)?;
-        let value = &self.values[position];
-        T::from_value(value).ok_or_else(|| {
-            let (name, found) = (&self.columns[position], value.type_name());
-            let wanted = std::any::type_name::<T>();
-            Error::new(ErrorKind::Type, format!("column `{name}` holds {found}, not a {wanted}"))
-        })
+        typed(&self.values[position], &self.columns[position])
     }
 }
 

@@ -1,18 +1,22 @@
 //! Runs statements one after another, and makes each of them atomic.
 
 mod definitions;
+mod direct;
 mod plans;
 mod statement;
+mod stream;
 
+use std::borrow::Borrow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use ballroom_engines::Monitor;
 use ballroom_grammar::ast::StatementKind;
 use ballroom_storage::{Map, Snapshot, Store, Transaction};
 
 use self::plans::{Parsed, PlanCache};
+pub use self::stream::Stream;
 use crate::access::Access;
-use crate::cache::Cache;
 use crate::call::Procedure;
 use crate::context::{CancelHandle, Context, Observer, Settings};
 use crate::error::{Error, ErrorKind, Locate, Result};
@@ -26,7 +30,6 @@ pub(crate) struct Shared {
     keeper: Arc<Keeper>,
     procedures: Vec<Arc<dyn Procedure>>,
     plans: PlanCache,
-    cache: Arc<Cache>,
     /// Dropped last, so that the keeper closes while the folder is still locked.
     store: Store,
 }
@@ -34,7 +37,7 @@ pub(crate) struct Shared {
 impl Shared {
     pub fn new(store: Store, mut procedures: Vec<Arc<dyn Procedure>>, keeper: Arc<Keeper>) -> Self {
         procedures.extend(crate::files::procedures());
-        Self { store, keeper, procedures, plans: PlanCache::default(), cache: Arc::default() }
+        Self { store, keeper, procedures, plans: PlanCache::default() }
     }
 
     pub fn register(shared: &mut Arc<Self>, procedure: Arc<dyn Procedure>) -> Result<()> {
@@ -47,13 +50,25 @@ impl Shared {
         procedures.push(procedure);
         Ok(())
     }
+
+    pub fn prepare(self: &Arc<Self>, text: &str) -> Result<Statement> {
+        Ok(Statement { parsed: self.plans.parse(text)?, shared: self.clone() })
+    }
+}
+
+/// A statement that is parsed once and keeps its plan, from
+/// [`Database::prepare`](crate::Database::prepare). It holds its database open.
+#[derive(Clone)]
+pub struct Statement {
+    parsed: Arc<Parsed>,
+    shared: Arc<Shared>,
 }
 
 /// A sequence of statements, as a script or a prompt gives them. Dropping it rolls back an open
 /// transaction.
 pub struct Session {
     shared: Arc<Shared>,
-    settings: Settings,
+    settings: Arc<Settings>,
     open: Option<Open>,
     /// Whether the library's own calls begin and end its transactions, so that text may not.
     managed: bool,
@@ -66,20 +81,26 @@ enum Open {
 }
 
 impl Session {
-    pub(crate) fn new(shared: Arc<Shared>) -> Self {
-        let settings = Settings::new(shared.cache.clone(), crate::procedures::link_score);
-        Self { shared, settings, open: None, managed: false }
-    }
-
-    pub(crate) fn managed(shared: Arc<Shared>) -> Self {
-        Self { managed: true, ..Self::new(shared) }
+    pub(crate) fn new(shared: Arc<Shared>, settings: Arc<Settings>, managed: bool) -> Self {
+        Self { shared, settings, open: None, managed }
     }
 
     /// Runs one statement. If it fails it changes nothing, and an open transaction stays open.
     pub fn query(&mut self, text: &str, parameters: &Map) -> Result<Rows> {
-        self.settings.cancel.reset();
-        let parsed = self.shared.plans.parse(text)?;
-        self.dispatch(text, &parsed, parameters).at(parsed.statement.span)
+        self.run(&*self.shared.plans.parse(text)?, parameters)
+    }
+
+    /// [`Session::query`] for a prepared statement.
+    pub fn execute(&mut self, statement: &Statement, parameters: impl Borrow<Map>) -> Result<Rows> {
+        if !Arc::ptr_eq(&self.shared, &statement.shared) {
+            return self.query(&statement.parsed.text, parameters.borrow());
+        }
+        self.run(&statement.parsed, parameters.borrow())
+    }
+
+    /// [`Database::stream`](crate::Database::stream), with this session's writes so far.
+    pub fn stream(&self, text: &str, parameters: impl Borrow<Map>) -> Result<Stream> {
+        Stream::start(self, &*self.shared.plans.parse(text)?, parameters.borrow().clone())
     }
 
     /// Whether a `BEGIN` awaits its `COMMIT` or `ROLLBACK`.
@@ -89,23 +110,23 @@ impl Session {
 
     /// Sends notices and progress to `observer` as they arise.
     pub fn set_observer(&mut self, observer: Arc<dyn Observer>) {
-        self.settings.observer = Some(observer);
+        Arc::make_mut(&mut self.settings).observer = Some(observer);
     }
 
     /// Makes relative paths in statements start at `folder`, not the working directory.
     pub fn set_folder(&mut self, folder: impl Into<PathBuf>) {
-        self.settings.folder = folder.into();
+        Arc::make_mut(&mut self.settings).folder = folder.into();
     }
 
     /// Sets the time and memory that each statement may take.
     pub fn set_limits(&mut self, limits: Limits) {
-        self.settings.limits = limits;
+        Arc::make_mut(&mut self.settings).limits = limits;
     }
 
     /// With `false`, patterns are matched as written: in order, with no index and no shortcut. The
     /// rows are the same and come far more slowly, which serves to check the optimiser.
     pub fn set_optimizer(&mut self, is_on: bool) {
-        self.settings.is_literal = !is_on;
+        Arc::make_mut(&mut self.settings).is_literal = !is_on;
     }
 
     /// A handle that cancels this session's running statement.
@@ -121,14 +142,14 @@ impl Session {
         self.open = Some(if read_only || store.is_read_only() {
             Open::Reading(latest(store)?)
         } else {
-            Open::Writing(Box::new(store.begin_unless(&|| self.settings.cancel.is_cancelled())?))
+            let begin = |context: &Context| Ok(store.begin_unless(&|| context.is_cancelled())?);
+            Open::Writing(Box::new(self.watched(begin)?))
         });
         Ok(())
     }
 
     pub(crate) fn commit(&mut self) -> Result<Rows> {
         let Open::Writing(transaction) = self.end()? else { return Ok(Rows::default()) };
-        self.settings.cancel.reset();
         let parameters = Map::new();
         let context = Context::new(&self.settings, &parameters);
         self.shared.keeper.commit(*transaction, &context).map_err(|e| context.name_limit(e))?;
@@ -139,12 +160,16 @@ impl Session {
         self.open.take().ok_or_else(|| misplaced("no transaction is open; start one with BEGIN"))
     }
 
-    fn dispatch(&mut self, text: &str, parsed: &Parsed, parameters: &Map) -> Result<Rows> {
+    fn run(&mut self, parsed: &Parsed, parameters: &Map) -> Result<Rows> {
+        self.dispatch(parsed, parameters).at(parsed.statement.span)
+    }
+
+    fn dispatch(&mut self, parsed: &Parsed, parameters: &Map) -> Result<Rows> {
         use StatementKind::{Begin, Checkpoint, Commit, Rollback};
         match parsed.statement.kind {
             Begin { .. } | Commit | Rollback if self.managed => {
                 return Err(misplaced("transaction statements need a session")
-                    .with_hint("use `Database::begin` and `commit`, or `Database::session`"));
+                    .with_hint("use `Database::begin` in Rust, or `transaction()` in Python"));
             }
             Begin { read_only } => self.begin(read_only)?,
             Commit => return self.commit(),
@@ -152,18 +177,27 @@ impl Session {
             Checkpoint if self.open.is_some() => {
                 return Err(misplaced("CHECKPOINT cannot run inside a transaction"));
             }
-            Checkpoint => {
-                self.shared.store.checkpoint_unless(&|| self.settings.cancel.is_cancelled())?
+            Checkpoint => self.watched(|context| {
+                Ok(self.shared.store.checkpoint_unless(&|| context.is_cancelled())?)
+            })?,
+            _ => {
+                return self.atomically(parameters, &|shared, access, context| {
+                    statement::run(&parsed.text, parsed, shared, access, context)
+                });
             }
-            _ => return self.run_atomically(text, parsed, parameters),
         }
         Ok(Rows::default())
     }
 
-    fn run_atomically(&mut self, text: &str, parsed: &Parsed, parameters: &Map) -> Result<Rows> {
+    /// Runs work that may write, so that all of it takes effect or none.
+    fn atomically(
+        &mut self,
+        parameters: &Map,
+        work: &dyn Fn(&Shared, &mut Access, &Context) -> Result<Rows>,
+    ) -> Result<Rows> {
         let shared = &*self.shared;
         let context = Context::new(&self.settings, parameters);
-        let run = |access: &mut Access| statement::run(text, parsed, shared, access, &context);
+        let run = |access: &mut Access| work(shared, access, &context);
         let rows = match &mut self.open {
             Some(Open::Reading(snapshot)) => run(&mut Access::reading(snapshot.clone())),
             Some(Open::Writing(transaction)) => {
@@ -186,6 +220,26 @@ impl Session {
         };
         let rows = rows.map_err(|error| context.name_limit(error))?;
         Ok(rows.with_notices(context.into_notices()))
+    }
+
+    /// Runs work that can be cancelled, within the limits.
+    fn watched<T>(&self, work: impl FnOnce(&Context) -> Result<T>) -> Result<T> {
+        let parameters = Map::new();
+        let context = Context::new(&self.settings, &parameters);
+        work(&context).map_err(|error| context.name_limit(error))
+    }
+
+    /// Runs a direct read on what a statement would see now.
+    fn read<T>(&self, read: impl FnOnce(&Snapshot, &Context) -> Result<T>) -> Result<T> {
+        self.watched(|context| read(&self.snapshot()?, context)).map_err(Error::unplaced)
+    }
+
+    fn snapshot(&self) -> Result<Snapshot> {
+        match &self.open {
+            Some(Open::Reading(snapshot)) => Ok(snapshot.clone()),
+            Some(Open::Writing(transaction)) => Ok(transaction.current().clone()),
+            None => latest(&self.shared.store),
+        }
     }
 }
 

@@ -23,6 +23,7 @@ pub(super) struct PlanCache(RwLock<HashMap<Box<str>, Arc<Parsed>>>);
 
 /// A statement, and its latest plan.
 pub(super) struct Parsed {
+    pub text: Box<str>,
     pub statement: Statement,
     plan: RwLock<Option<(Basis, Arc<Prepared>)>>,
 }
@@ -59,7 +60,7 @@ impl PlanCache {
             return Ok(parsed.clone());
         }
         let statement = ballroom_grammar::parse(text)?;
-        let parsed = Arc::new(Parsed { statement, plan: RwLock::default() });
+        let parsed = Arc::new(Parsed { text: text.into(), statement, plan: RwLock::default() });
         if text.len() <= LONGEST_TEXT {
             let mut statements = self.0.write();
             if statements.len() >= MOST_STATEMENTS {

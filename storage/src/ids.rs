@@ -55,11 +55,21 @@ impl NodeId {
     pub fn number(self) -> i64 {
         i64::from(self.table.0) << 32 | i64::from(self.row)
     }
+
+    /// The id that [`Self::number`] gave.
+    pub fn from_number(number: i64) -> Self {
+        Self { table: NodeTableId((number >> 32) as u32), row: number as u32 }
+    }
 }
 
 impl EdgeId {
     /// The id as one integer, as `id()` gives it.
     pub fn number(self) -> i64 {
         i64::from(self.set.0) << 32 | i64::from(self.row)
+    }
+
+    /// The id that [`Self::number`] gave.
+    pub fn from_number(number: i64) -> Self {
+        Self { set: EdgeSetId((number >> 32) as u32), row: number as u32 }
     }
 }

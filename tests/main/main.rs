@@ -6,6 +6,7 @@ mod durability;
 mod embedding;
 mod files;
 mod format;
+mod library;
 mod limits;
 mod maintenance;
 mod nearest;

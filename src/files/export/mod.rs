@@ -21,6 +21,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 use crate::query::Output;
 use crate::render::{write_delimited_row, write_json_row};
+use crate::rows::Elements;
 
 /// Every option of `COPY ... TO`.
 pub(crate) const COPY_TO_OPTIONS: &[&str] =
@@ -76,7 +77,7 @@ impl<'a> Destination<'a> {
         snapshot: Snapshot,
         context: &Context,
     ) -> Result<()> {
-        self.write(&Table::of_result(names, batches, snapshot), context)
+        self.write(&Table::of_result(names, batches, Elements::of(snapshot)), context)
     }
 
     pub fn write_table(

@@ -43,7 +43,7 @@ enum Content<'a> {
 type Extra<'a> = (&'static str, ColumnType, Gather<'a>);
 
 impl<'a> Table<'a> {
-    pub fn of_result(names: &[Arc<str>], batches: Vec<Output>, snapshot: Snapshot) -> Self {
+    pub fn of_result(names: &[Arc<str>], batches: Vec<Output>, graph: Elements) -> Self {
         let rows = batches.iter().map(|batch| batch.len() as u64).sum();
         let (mut parts, mut room) = (Vec::<Vec<Output>>::new(), 0);
         for batch in batches {
@@ -61,7 +61,7 @@ impl<'a> Table<'a> {
             rows,
             parts: parts.len(),
             is_exact: false,
-            graph: Elements::of(snapshot),
+            graph,
             content: Content::Result(parts),
         }
     }

@@ -232,7 +232,10 @@ fn list(
     items: &ArrayRef,
     offset: impl Fn(usize) -> usize,
 ) -> Result<Column, String> {
-    let range = |row| lists.is_valid(row).then(|| offset(row)..offset(row + 1));
+    // A slice of some lists still has the items of all.
+    let (first, end) = (offset(0), offset(lists.len()));
+    let items = &items.slice(first, end - first);
+    let range = |row| lists.is_valid(row).then(|| offset(row) - first..offset(row + 1) - first);
     let ranges = || (0..lists.len()).map(range);
     if let Some(numbers) = items.as_primitive_opt::<Float32Type>() {
         let Some(dim) = ranges().flatten().next().map(|first| first.len()) else {

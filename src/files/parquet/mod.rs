@@ -1,6 +1,7 @@
 //! Parquet, read through Arrow's arrays.
 
 mod from_arrow;
+mod memory;
 mod tagged;
 mod write;
 
@@ -13,12 +14,15 @@ use ballroom_engines::{Monitor, Progress};
 use ballroom_storage::{Array, ColumnType, Value};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 
+pub(super) use self::memory::Batches;
+pub(crate) use self::memory::to_batches;
 pub(super) use self::write::write;
 use super::csv::Input;
 use super::sheet::{Heading, Misfit, Page, Sheet, TableFile, cells};
 use super::source::{Field, Lines, Part, Parts, Role};
 use super::text::{Reader, Spelling, Text};
 use super::{export, shown};
+use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::render::plain_text;
 use crate::rows::Elements;
@@ -78,22 +82,11 @@ impl<'a> ParquetFile<'a> {
         self.metadata.metadata().file_metadata().num_rows()
     }
 
-    fn columns(&self, batch: &RecordBatch) -> Result<Columns> {
-        let columns =
-            batch.schema_ref().fields().iter().zip(batch.columns()).map(|(field, array)| {
-                from_arrow::column(field, array).map_err(|cause| {
-                    let (file, column) = (&self.heading.name, shown(field.name()));
-                    Error::new(ErrorKind::Type, format!("{file}: column {column} holds {cause}"))
-                })
-            });
-        columns.collect::<Result<_>>().map(Columns)
-    }
-
     /// Its rows, some at a time, in the types that the file gives them.
     pub fn arrays(&self) -> Result<impl Iterator<Item = Result<Vec<Array>>>> {
         Ok(self.batches()?.map(|batch| {
             self.input.context.check_cancelled()?;
-            Ok(self.columns(&batch?)?.0.into_iter().map(|(_, array)| array).collect())
+            Ok(Columns::of(&batch?, &self.heading)?.0.into_iter().map(|(_, array)| array).collect())
         }))
     }
 }
@@ -113,21 +106,42 @@ impl TableFile for ParquetFile<'_> {
     }
 
     fn sheets(&self, phase: &'static str) -> Result<Parts<'_, Page>> {
-        let (context, mut done) = (self.input.context, 0);
-        Ok(Box::new(self.batches()?.map(move |batch| -> Part<Page> {
-            let rows = batch.as_ref().map_or(0, RecordBatch::num_rows);
-            let lines = Lines::consecutive(done + 1, rows);
-            done += rows as u64;
-            context.report(Progress { phase, done, total: self.rows() as u64, loss: None });
-            Box::new(move || {
-                context.check_cancelled()?;
-                Ok(Page {
-                    sheet: Box::new(self.columns(&batch?)?),
-                    lines,
-                    flawed: Default::default(),
+        Ok(pages(self.batches()?, self.rows() as u64, &self.heading, phase, self.input.context))
+    }
+}
+
+/// A page for each batch, of `total` rows in all.
+fn pages<'a>(
+    batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'a,
+    total: u64,
+    heading: &'a Heading,
+    phase: &'static str,
+    context: &'a Context<'a>,
+) -> Parts<'a, Page> {
+    let mut done = 0;
+    Box::new(batches.map(move |batch| -> Part<Page> {
+        let rows = batch.as_ref().map_or(0, RecordBatch::num_rows);
+        let lines = Lines::consecutive(done + 1, rows);
+        done += rows as u64;
+        context.report(Progress { phase, done, total, loss: None });
+        Box::new(move || {
+            context.check_cancelled()?;
+            let sheet = Box::new(Columns::of(&batch?, heading)?);
+            Ok(Page { sheet, lines, flawed: Default::default() })
+        })
+    }))
+}
+
+impl Columns {
+    fn of(batch: &RecordBatch, heading: &Heading) -> Result<Self> {
+        let columns =
+            batch.schema_ref().fields().iter().zip(batch.columns()).map(|(field, array)| {
+                from_arrow::column(field, array).map_err(|cause| {
+                    let (file, column) = (&heading.name, shown(field.name()));
+                    Error::new(ErrorKind::Type, format!("{file}: column {column} holds {cause}"))
                 })
-            })
-        })))
+            });
+        columns.collect::<Result<_>>().map(Self)
     }
 }
 

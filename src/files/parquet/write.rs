@@ -66,7 +66,7 @@ pub(in crate::files) fn write(
 
 /// What some values have in common.
 #[derive(Clone, PartialEq)]
-enum Shape {
+pub(super) enum Shape {
     /// There are only nulls.
     Unknown,
     Scalar(ColumnType),
@@ -100,7 +100,14 @@ impl Shape {
             .fold(Self::Unknown, |shape, value| shape.join(Self::of(value, is_exact), is_exact))
     }
 
-    fn join(self, other: Self, is_exact: bool) -> Self {
+    pub fn of_array(array: &Array, is_exact: bool) -> Self {
+        match &array.data {
+            Data::Values(_) => Self::of_all(&array.iter().collect::<Vec<_>>(), is_exact),
+            _ => Self::Scalar(array.column_type()),
+        }
+    }
+
+    pub fn join(self, other: Self, is_exact: bool) -> Self {
         use ColumnType::{Float, Int};
         match (self, other) {
             (Self::Unknown, shape) | (shape, Self::Unknown) => shape,
@@ -114,11 +121,11 @@ impl Shape {
         }
     }
 
-    fn has_json(&self) -> bool {
+    pub fn has_json(&self) -> bool {
         matches!(self, Self::Json) || matches!(self, Self::List(item) if item.has_json())
     }
 
-    fn column_type(self) -> ColumnType {
+    pub fn column_type(self) -> ColumnType {
         match self {
             Self::Unknown | Self::Json => ColumnType::String,
             Self::Scalar(column_type) => column_type,
@@ -132,18 +139,13 @@ fn common_type(table: &Table, column: usize) -> Result<ColumnType> {
     if table.types[column] != ColumnType::Any {
         return Ok(table.types[column].clone());
     }
-    let shapes = (0..table.parts).into_par_iter().map(|part| {
-        let array = table.read(part, column)?;
-        Ok(match &array.data {
-            Data::Values(_) => Shape::of_all(&array.iter().collect::<Vec<_>>(), table.is_exact),
-            _ => Shape::Scalar(array.column_type()),
-        })
-    });
+    let shape = |part| Ok(Shape::of_array(&table.read(part, column)?, table.is_exact));
+    let shapes = (0..table.parts).into_par_iter().map(shape);
     let shapes: Vec<_> = shapes.collect::<Result<_>>()?;
     Ok(shapes.into_iter().fold(Shape::Unknown, |a, b| a.join(b, table.is_exact)).column_type())
 }
 
-fn field(name: &str, column_type: &ColumnType) -> Field {
+pub(super) fn field(name: &str, column_type: &ColumnType) -> Field {
     let plain = |data_type| Field::new(name, data_type, true);
     match column_type {
         ColumnType::Bool => plain(DataType::Boolean),
@@ -168,7 +170,11 @@ fn vector_item() -> Arc<Field> {
     Arc::new(Field::new("element", DataType::Float32, true))
 }
 
-fn to_arrow(mut array: Array, column_type: &ColumnType, table: &Table) -> Result<ArrayRef> {
+pub(super) fn to_arrow(
+    mut array: Array,
+    column_type: &ColumnType,
+    table: &Table,
+) -> Result<ArrayRef> {
     if array.column_type() != *column_type || *column_type == ColumnType::Any {
         let values = array.iter();
         let text = |value: Value| match column_type {

@@ -128,7 +128,9 @@ struct Scheduler<'s> {
 
 impl Scheduler<'_> {
     fn offer(&mut self, batch: Batch) -> Flow {
-        if self.rows_done_alone < BATCH_ROWS {
+        // A wave holds all the rows that it makes, and nothing bounds their number.
+        let is_streamed = self.reader.context.is_streamed() && matches!(self.sink, Sink::Collect);
+        if self.rows_done_alone < BATCH_ROWS || is_streamed {
             self.rows_done_alone += batch.len;
             return self.reader.push(self.steps, batch, &mut |batch| {
                 self.rows_made_alone += batch.len;
