@@ -15,6 +15,7 @@ mod grouped;
 pub mod hgt;
 pub mod identity;
 pub mod kmeans;
+pub mod layout;
 pub mod linalg;
 pub mod links;
 pub mod logistic;

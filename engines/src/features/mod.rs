@@ -21,6 +21,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use encoder::Encoder;
+pub use terms::words;
 
 use crate::SparseMatrix;
 
@@ -79,6 +80,11 @@ pub fn text_properties(columns: &[Column]) -> Vec<String> {
         strings.retain(|_, cells| terms::is_text(cells));
     }
     strings.into_keys().map(String::from).collect()
+}
+
+/// Whether one property's strings are text, whose terms are its [`words`], and not categories.
+pub fn is_text<'a>(strings: impl IntoIterator<Item = &'a str>) -> bool {
+    terms::is_text(&strings.into_iter().map(Cell::String).collect::<Vec<_>>())
 }
 
 /// One node's value in a column.

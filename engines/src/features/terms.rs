@@ -114,7 +114,7 @@ fn terms_of(cell: Cell<'_>, is_text: bool) -> Vec<Cow<'_, str>> {
 ///
 /// Unicode's rules cut scripts that are written without spaces, such as Chinese and Thai, into
 /// single characters. There each two that touch make a term as well, which stands in for a word.
-fn words(text: &str) -> Vec<Cow<'_, str>> {
+pub fn words(text: &str) -> Vec<Cow<'_, str>> {
     let (mut words, mut previous) = (Vec::new(), None);
     for (start, word) in text.unicode_word_indices() {
         let end = start + word.len();
