@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use ballroom_storage::{Catalog, Duration, Map, ResultInfo, Snapshot, Transaction, Value};
+use ballroom_storage::{
+    Catalog, ColumnType, Duration, Map, ResultInfo, Snapshot, Transaction, Value,
+};
 use serde_json::{Value as Json, json};
 
 use crate::convert::FromValue;
@@ -42,6 +44,17 @@ impl Definition {
     pub fn named(catalog: &Catalog, name: &str) -> Result<Self> {
         let known = catalog.results().iter().map(|result| &result.name);
         Self::of(catalog.result(name).ok_or_else(|| Error::unknown("result", name, known))?)
+    }
+
+    /// The definition of a result that must be one of communities.
+    pub fn of_communities(result: &ResultInfo) -> Result<Self> {
+        let definition = Self::of(result)?;
+        if result.value_type == ColumnType::Int {
+            return Ok(definition);
+        }
+        let (name, procedure) = (&result.name, definition.procedure);
+        let message = format!("`{name}` was made by `{procedure}`, and has no communities");
+        Err(Error::new(ErrorKind::Argument, message))
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {

@@ -32,7 +32,7 @@ use ballroom_grammar::ast::Name;
 use ballroom_storage::{Map, Transaction};
 
 pub(crate) use self::archive::{export_database, import_database};
-pub(crate) use self::export::{COPY_TO_OPTIONS, Destination};
+pub(crate) use self::export::{COPY_TO_OPTIONS, Destination, failure, write_file};
 pub(crate) use self::load_csv::procedures;
 pub(crate) use self::parquet::to_batches;
 use crate::context::Context;

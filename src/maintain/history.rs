@@ -209,6 +209,29 @@ pub(crate) fn events(
     Ok(rows)
 }
 
+/// Visits each record of the history in order: its commit, the subgraph's time then, and the
+/// numbers of the nodes that moved, with their new communities.
+pub(crate) fn replay(
+    snapshot: &Snapshot,
+    name: &str,
+    context: &Context,
+    mut visit: impl FnMut(u64, Value, &mut dyn Iterator<Item = (u64, Option<u64>)>),
+) -> Result<()> {
+    let time_type = time_type(snapshot, &Definition::named(snapshot.catalog(), name)?, context)?;
+    let bytes = snapshot.result_blob(name, MEMBERSHIPS)?.unwrap_or_default();
+    for record in records(&bytes, 2) {
+        context.check_cancelled()?;
+        let [.., time] = record.head(&time_type);
+        let entries = record.entries.as_chunks().0.iter().map(|it| it.map(u64::from_le_bytes));
+        visit(
+            record.commit,
+            time,
+            &mut entries.map(|[node, id]| (node, (id != NONE).then_some(id))),
+        );
+    }
+    Ok(())
+}
+
 /// The history that is kept, arranged so that a query can ask for many nodes.
 struct ByNode {
     heads: Vec<[Value; 3]>,

@@ -6,6 +6,7 @@ use ballroom_storage::{
 
 use super::ANALYSES;
 use super::arguments::{Columns, signature_columns, to_columns};
+use super::describe::Describe;
 use super::history::PASTS;
 use super::nearest::Nearest;
 use super::storing::Refresh;
@@ -192,7 +193,13 @@ fn procedures(_: &Snapshot) -> Result<Vec<Row>> {
         ANALYSES.map(|analysis| row(analysis.usage(), analysis.purpose, &analysis.option_names()));
     let refresh = row(Refresh::USAGE.into(), Refresh::PURPOSE, &[]);
     let nearest = row(Nearest::USAGE.into(), Nearest::PURPOSE, Nearest::OPTIONS);
+    let describe = row(Describe::USAGE.into(), Describe::PURPOSE, Describe::OPTIONS);
     let pasts = PASTS.iter().map(|it| row(it.usage.into(), it.purpose, &[]));
     let listings = LISTINGS.iter().map(|it| row(format!("{}()", it.name), it.purpose, &[]));
-    Ok(analyses.into_iter().chain([nearest, refresh]).chain(pasts).chain(listings).collect())
+    Ok(analyses
+        .into_iter()
+        .chain([describe, nearest, refresh])
+        .chain(pasts)
+        .chain(listings)
+        .collect())
 }

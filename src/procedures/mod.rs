@@ -7,6 +7,7 @@ mod catalog;
 mod clustering;
 mod communities;
 mod custom;
+mod describe;
 mod embed;
 mod evaluate;
 mod evaluate_embedding;
@@ -14,6 +15,7 @@ mod evolve;
 mod history;
 mod links;
 mod nearest;
+mod plot;
 mod projection;
 mod storing;
 mod walks;
@@ -28,7 +30,7 @@ use crate::call::Procedure;
 use crate::maintain::Keeper;
 
 /// The procedures that work on a subgraph.
-const ANALYSES: [&Analysis; 8] = [
+const ANALYSES: [&Analysis; 9] = [
     &embed::EMBED,
     &communities::COMMUNITIES,
     &links::PREDICT_LINKS,
@@ -37,6 +39,7 @@ const ANALYSES: [&Analysis; 8] = [
     &walks::WALKS,
     &evaluate::COMMUNITIES,
     &evaluate_embedding::EVALUATE_EMBEDDING,
+    &plot::PLOT,
 ];
 
 /// Every procedure of a database.
@@ -52,6 +55,6 @@ pub(crate) fn built_in(keeper: &Arc<Keeper>) -> Vec<Arc<dyn Procedure>> {
         .into_iter()
         .chain(listings)
         .chain(pasts)
-        .chain([refresh, Arc::new(nearest::Nearest) as _])
+        .chain([Arc::new(describe::Describe) as _, refresh, Arc::new(nearest::Nearest) as _])
         .collect()
 }

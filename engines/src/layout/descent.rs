@@ -63,7 +63,9 @@ pub(super) fn descend(
         motions.par_iter_mut().enumerate().with_min_len(CHUNK).for_each(|(node, motion)| {
             let (place, push) = (places[node], pushes[node]);
             let pull = pull(affinities, places, node as u32);
-            motion.follow([0, 1].map(|at| pull[at] + (push[at] - gravity * place[at]) / exaggeration));
+            motion.follow(
+                [0, 1].map(|at| pull[at] + (push[at] - gravity * place[at]) / exaggeration),
+            );
         });
         for (point, Motion { velocity, .. }) in points.iter_mut().zip(&motions) {
             *point = [point[0] + velocity[0], point[1] + velocity[1]];

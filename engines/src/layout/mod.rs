@@ -133,7 +133,8 @@ fn symmetric(shares: Vec<Vec<(u32, f32)>>) -> Adjacency {
 /// The graph between groups of nodes.
 fn contract(graph: &Adjacency, groups: &[u32], count: usize) -> Adjacency {
     let edges = groups.iter().zip(0..).flat_map(|(&group, node)| {
-        let edges = graph.edges(node).map(move |(to, weight)| ((group, groups[to as usize]), weight));
+        let edges =
+            graph.edges(node).map(move |(to, weight)| ((group, groups[to as usize]), weight));
         edges.filter(|&((from, to), _)| from < to && to != NO_GROUP)
     });
     from_edges(count, edges)

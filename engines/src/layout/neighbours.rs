@@ -68,7 +68,8 @@ fn leaves<'a>(
     if rows.len() <= LEAF {
         return vec![rows];
     }
-    let [from, to] = [(); 2].map(|()| vectors.row(rows[random.random_range(0..rows.len())].0 as usize));
+    let [from, to] =
+        [(); 2].map(|()| vectors.row(rows[random.random_range(0..rows.len())].0 as usize));
     let line = centred(to, from);
     vectorized!(|simd| {
         for (row, place) in rows.iter_mut() {

@@ -71,7 +71,11 @@ impl Tree {
         let (first, second) = placed.split_at_mut(at);
         let mut first = || self.halve(first, leaves.start..middle);
         let mut second = || self.halve(second, middle..leaves.end);
-        if leaves.len() > LEAVES_PER_TASK { rayon::join(first, second) } else { (first(), second()) };
+        if leaves.len() > LEAVES_PER_TASK {
+            rayon::join(first, second)
+        } else {
+            (first(), second())
+        };
     }
 
     fn start(&self, leaf: usize) -> usize {
@@ -115,11 +119,17 @@ impl Tree {
     }
 
     /// Lists what stands for the points of `cell`, as seen from `leaf`.
-    fn gather(&self, cells: &[Cell], placed: &[Point], leaf: &Cell, cell: usize, bodies: &mut Vec<Body>) {
+    fn gather(
+        &self,
+        cells: &[Cell],
+        placed: &[Point],
+        leaf: &Cell,
+        cell: usize,
+        bodies: &mut Vec<Body>,
+    ) {
         let body = cells[cell].body;
-        let gap = [0, 1].map(|at| {
-            (leaf.low[at] - body.place[at]).max(body.place[at] - leaf.high[at]).max(0.0)
-        });
+        let gap = [0, 1]
+            .map(|at| (leaf.low[at] - body.place[at]).max(body.place[at] - leaf.high[at]).max(0.0));
         // Within a distance of about 1 the force is smooth.
         if square(cells[cell].size()) < OPENING * OPENING * (square(gap) + 0.1) {
             bodies.push(body);

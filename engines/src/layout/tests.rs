@@ -10,7 +10,8 @@ const GROUPS: u32 = 6;
 /// Row `r` is in group `r % GROUPS`.
 fn blobs(rows: usize, columns: usize) -> Matrix {
     let mut random = stream(1, &[]);
-    let mut values: Vec<f32> = (0..rows * columns).map(|_| random.random_range(-0.3..0.3)).collect();
+    let mut values: Vec<f32> =
+        (0..rows * columns).map(|_| random.random_range(-0.3..0.3)).collect();
     (0..rows).for_each(|row| values[row * columns + row % GROUPS as usize] += 1.0);
     Matrix { rows, columns, values }
 }
@@ -64,9 +65,17 @@ fn degenerate_input_gets_distinct_finite_places() {
     for nodes in [0, 1, 2, 3, 33, 600] {
         let layouts = [
             of_graph(&Adjacency::new(&Graph::from_pairs(nodes, [])), 0, &Unwatched),
-            of_graph(&Adjacency::new(&Graph::from_pairs(nodes, (0..nodes).map(|n| (0, n)))), 0, &Unwatched),
+            of_graph(
+                &Adjacency::new(&Graph::from_pairs(nodes, (0..nodes).map(|n| (0, n)))),
+                0,
+                &Unwatched,
+            ),
             of_vectors(Matrix::zeros(nodes as usize, 3), 0, &Unwatched),
-            of_vectors(Matrix { rows: nodes as usize, columns: 1, values: vec![f32::MAX; nodes as usize] }, 0, &Unwatched),
+            of_vectors(
+                Matrix { rows: nodes as usize, columns: 1, values: vec![f32::MAX; nodes as usize] },
+                0,
+                &Unwatched,
+            ),
         ];
         for points in layouts.map(Result::unwrap) {
             assert_eq!(points.len(), nodes as usize);
@@ -81,12 +90,15 @@ fn degenerate_input_gets_distinct_finite_places() {
 #[test]
 fn the_tree_agrees_with_all_pairs() {
     let mut random = stream(3, &[]);
-    let points: Vec<Point> = (0..1500).map(|_| [(); 2].map(|()| random.random_range(-30.0..30.0))).collect();
+    let points: Vec<Point> =
+        (0..1500).map(|_| [(); 2].map(|()| random.random_range(-30.0..30.0))).collect();
     let mut tree = Tree::new(points.len());
     tree.divide(&points);
 
     let similarity = |a: &Point, b: &Point| 1.0 / (1.0 + squared_distance(a, b));
-    let mean = points.iter().map(|a| points.iter().map(|b| similarity(a, b)).sum::<f32>()).sum::<f32>() / 1500.0;
+    let mean =
+        points.iter().map(|a| points.iter().map(|b| similarity(a, b)).sum::<f32>()).sum::<f32>()
+            / 1500.0;
     let (mut error, mut size) = (0.0, 0.0);
     for (a, push) in points.iter().zip(tree.pushes(&points)) {
         let exact = [0, 1].map(|at| {

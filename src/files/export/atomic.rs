@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 
-pub(in crate::files) fn failure(cause: io::Error) -> Error {
+pub(crate) fn failure(cause: io::Error) -> Error {
     Error::new(ErrorKind::File, cause.to_string())
 }
 
 /// Lets `write` fill a new file, which then takes the place of any at `name`.
-pub(in crate::files) fn write_file(
+pub(crate) fn write_file(
     name: &str,
     context: &Context,
     write: impl FnOnce(&File) -> Result<()>,

@@ -11,7 +11,8 @@ use ballroom_storage::{Array, Data, EdgeTable, Snapshot, Value};
 use flate2::write::GzEncoder;
 use jiff::{SignedDuration, civil};
 
-pub(super) use self::atomic::{failure, write_file, write_folder};
+pub(super) use self::atomic::write_folder;
+pub(crate) use self::atomic::{failure, write_file};
 pub(super) use self::table::Table;
 use super::csv::read_delimiter;
 use super::open::{Format, extension};

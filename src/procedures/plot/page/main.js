@@ -1,0 +1,4 @@
+writeHeader();
+const map = new MapView();
+const panel = new Panel(map);
+if (data.timeline) new Timeline(data.timeline, panel);
