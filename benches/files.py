@@ -21,7 +21,7 @@ TARGETS = {"CSV import": 2, "Parquet export": None, "Parquet import": None}
 SPEED_ROWS = list(TARGETS)
 CHECKSUM = (
     "MATCH (a:P)-[k:K]->(b:P) RETURN count(*) AS edges, sum(k.ts % 1000) AS times,"
-    " sum(a.age * b.id) AS ends, sum(size(a.city)) AS letters"
+    " sum(a.age * b.id) AS products, sum(size(a.city)) AS letters"
 )
 
 

@@ -14,6 +14,10 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
+# A process inherits its parent's peak memory, so a side is started by one that has used little.
+LAUNCHER = """import os, sys
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(status, usage.ru_maxrss)"""
 
 
 @dataclass(frozen=True)
@@ -79,13 +83,13 @@ def run(
     """Runs either side in a process of its own, so that its memory is its own too."""
     limits = dict.fromkeys(["RAYON_NUM_THREADS", "OMP_NUM_THREADS"], str(threads))
     variables = {**os.environ, **limits, **(environment or {})}
-    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
+    launch = [sys.executable, "-S", "-c", LAUNCHER, *command]
+    output = subprocess.run(launch, env=variables, stdout=subprocess.PIPE, check=False).stdout
+    *lines, last = output.splitlines()
+    status, kilobytes = map(int, last.split())
     if status != 0:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-    return Run([json.loads(line) for line in output.splitlines()], usage.ru_maxrss / 1024)
+    return Run([json.loads(line) for line in lines], kilobytes / 1024)
 
 
 def timed(repeats: int, work: Callable[[], object]) -> list[float]:
