@@ -8,6 +8,7 @@ mod hgt;
 mod queries;
 mod replay;
 mod store;
+mod wide;
 
 use std::error::Error;
 use std::process::ExitCode;
@@ -26,6 +27,7 @@ const ROWS: &[(&str, Row)] = &[
     ("queries", queries::run),
     ("replay", replay::run),
     ("store", store::run),
+    ("wide", wide::run),
 ];
 
 fn main() -> ExitCode {

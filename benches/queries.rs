@@ -41,7 +41,7 @@ fn map(json: &Json) -> Map {
     entries.map(|(key, json)| (key.as_str().into(), value(json))).collect()
 }
 
-fn to_json(value: &Value) -> Json {
+pub fn to_json(value: &Value) -> Json {
     match value {
         Value::Int(number) => json!(number),
         Value::Float(number) => json!(number),
