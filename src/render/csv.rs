@@ -66,7 +66,7 @@ pub(crate) fn plain_text(value: &Value, graph: &Elements) -> Result<String> {
 // The csv crate's writer cannot quote the empty string while it leaves null bare.
 fn write_cell(out: &mut Vec<u8>, text: &[u8], delimiter: u8) {
     let is_special = |&byte: &u8| byte == delimiter || matches!(byte, b'"' | b'\r' | b'\n');
-    if !text.is_empty() && !text.iter().any(is_special) {
+    if !text.trim_ascii_start().is_empty() && !text.iter().any(is_special) {
         return out.extend_from_slice(text);
     }
     out.push(b'"');

@@ -140,12 +140,9 @@ fn copy_to(
             "the query of a COPY TO cannot write, as no rollback could take back the file";
         return Err(Error::new(ErrorKind::Semantic, message).at(query.span));
     }
-    let mut batches = Vec::new();
-    plan.run(access, context, &mut |batch| {
-        batches.push(batch);
-        Ok(())
-    })?;
-    file.write_result(plan.columns(), batches, access.snapshot(), context).at(copy.file.span)
+    let snapshot = access.snapshot();
+    let run = |sink: &mut dyn FnMut(_) -> _| plan.run(access, context, sink).map(drop);
+    file.write_result(plan.columns(), run, &snapshot, context).at(copy.file.span)
 }
 
 fn options(

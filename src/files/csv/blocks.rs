@@ -11,6 +11,7 @@ use flate2::read::MultiGzDecoder;
 use memchr::{memchr, memrchr};
 use tempfile::NamedTempFile;
 
+use super::marks::bare_zero;
 use super::rows::{Dialect, Flaw, Place, Rows, count_lines};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
@@ -99,7 +100,7 @@ impl<'a> Input<'a> {
             .map_err(|error| refuse(&error.as_bytes()[..error.utf8_error().valid_up_to()]))?;
         // Zero bytes mark UTF-16 and binary formats, which can pass for UTF-8.
         let undecoded = || self.encoding.and_then(|_| text.find(char::REPLACEMENT_CHARACTER));
-        match memchr(0, text.as_bytes()).or_else(undecoded) {
+        match bare_zero(&text).or_else(undecoded) {
             Some(at) => Err(refuse(&text.as_bytes()[..at])),
             None => Ok(text),
         }

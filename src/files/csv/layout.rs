@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::marks::unmarked;
 use super::rows::{BLANKS, Cell, Dialect, Place, Rows, is_comment};
 use super::{Settings, flaw_error};
 use crate::error::{Error, ErrorKind, Result};
@@ -82,6 +83,7 @@ impl Sample<'_> {
             has_quotes: self.format.has_quotes,
             is_padded: true,
             has_comments,
+            keeps_quoted_blanks: false,
         };
         dialect.delimiter =
             self.format.delimiter.map_or_else(|| self.delimiter(top, dialect), Ok)?;
@@ -109,6 +111,7 @@ impl Sample<'_> {
         dialect.is_padded = is_padded(line, dialect.delimiter);
         // Those who quote everything write null as `""`.
         spelling.keeps_empty_strings = !first.is_all_quoted;
+        dialect.keeps_quoted_blanks = !first.is_all_quoted;
         Ok(Layout {
             dialect,
             spelling,
@@ -123,8 +126,13 @@ impl Sample<'_> {
     fn top(&self) -> (Place, bool) {
         let bytes = self.text.as_bytes();
         let offset = bytes.len() - self.text.trim_start_matches('\u{FEFF}').len();
-        let dialect =
-            Dialect { delimiter: b',', has_quotes: false, is_padded: false, has_comments: false };
+        let dialect = Dialect {
+            delimiter: b',',
+            has_quotes: false,
+            is_padded: false,
+            has_comments: false,
+            keeps_quoted_blanks: false,
+        };
         let mut lines = Rows::new(bytes, Place { offset, line: 1 }, dialect);
         (0..self.format.skip).for_each(|_| lines.skip_line());
         (lines.next, is_comment(bytes[lines.next.offset..].trim_ascii_start()))
@@ -139,7 +147,7 @@ impl Sample<'_> {
             Some(Row {
                 cells: cells
                     .iter()
-                    .map(|cell| cell.text(self.text).text.trim().to_owned())
+                    .map(|cell| unmarked(&cell.text(self.text).text, false).trim().to_owned())
                     .collect(),
                 is_all_quoted: cells.iter().all(Cell::is_quoted),
                 place,

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod layout;
+pub(super) mod marks;
 mod rows;
 
 use ballroom_storage::Value;
@@ -95,7 +96,11 @@ impl<'a> CsvFile<'a> {
         Ok(Self { input, heading, dialect, start })
     }
 
-    fn page(&self, text: String, line: u64) -> Result<Page> {
+    fn page(&self, mut text: String, line: u64) -> Result<Page> {
+        let has_marks = memchr::memmem::find(text.as_bytes(), marks::MARK.as_bytes()).is_some();
+        if has_marks {
+            text = marks::unmark_zeros(&text);
+        }
         let (name, width) = (&self.heading.name, self.heading.columns.len());
         let mut rows = Rows::new(text.as_bytes(), Place { offset: 0, line }, self.dialect);
         let (mut cells, mut lines) = (Vec::with_capacity(text.len() / 8), Lines::default());
@@ -115,6 +120,12 @@ impl<'a> CsvFile<'a> {
                 });
             }
             cells.truncate(lines.rows() * width);
+        }
+        for row in cells.chunks_mut(width).filter(|_| has_marks) {
+            let is_alone = row[1..].iter().all(|cell| cell.is_empty() && !cell.is_quoted());
+            for (position, cell) in row.iter_mut().enumerate() {
+                cell.unmark(&text, is_alone && position == 0);
+            }
         }
         Ok(Page { sheet: Box::new(Grid { text, cells, width }), lines, flawed })
     }

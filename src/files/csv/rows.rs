@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr_iter, memchr2, memchr3};
 
+use super::marks::unmarked;
 use crate::files::text::Text;
 
 /// The delimiter that stands for any run of spaces and tabs.
@@ -22,6 +23,8 @@ pub(in crate::files) struct Dialect {
     pub is_padded: bool,
     /// Whether a line may be a comment.
     pub has_comments: bool,
+    /// Whether a row of blanks counts if one of them is in quotes.
+    pub keeps_quoted_blanks: bool,
 }
 
 /// The place of a cell's text, inside any quotes.
@@ -40,6 +43,11 @@ impl Cell {
 
     pub fn is_quoted(&self) -> bool {
         self.is_quoted
+    }
+
+    pub fn unmark(&mut self, block: &str, is_alone: bool) {
+        let raw = &block[self.start as usize..self.end as usize];
+        self.start = self.end - unmarked(raw, is_alone).len() as u32;
     }
 
     #[inline]
@@ -93,6 +101,7 @@ impl<'a> Rows<'a> {
             self.row(cells).map_err(|flaw| (place, flaw))?;
             let is_blank = |cell: &Cell| {
                 self.bytes[cell.start as usize..cell.end as usize].trim_ascii_start().is_empty()
+                    && !(cell.is_quoted && self.dialect.keeps_quoted_blanks)
             };
             if !cells[before..].iter().all(is_blank) {
                 return Ok(Some(place));
@@ -216,6 +225,7 @@ mod tests {
                 has_quotes: true,
                 is_padded: false,
                 has_comments: false,
+                keeps_quoted_blanks: false,
             };
             let mut rows = Rows::new(text.as_bytes(), Place { offset: 0, line: 1 }, dialect);
             let mut cells = Vec::new();

@@ -3,6 +3,8 @@
 mod atomic;
 mod table;
 
+use std::borrow::Cow;
+use std::fs::File;
 use std::io::Write;
 use std::sync::Arc;
 
@@ -14,6 +16,7 @@ use jiff::{SignedDuration, civil};
 pub(super) use self::atomic::write_folder;
 pub(crate) use self::atomic::{failure, write_file};
 pub(super) use self::table::Table;
+use super::csv::marks::{MARK, mark_zeros, needs_mark};
 use super::csv::read_delimiter;
 use super::open::{Format, extension};
 use super::{counted, parquet};
@@ -35,7 +38,8 @@ pub(crate) struct Destination<'a> {
     is_gzipped: bool,
     has_header: bool,
     delimiter: u8,
-    is_for_spreadsheet: bool,
+    /// `true` adds a byte-order mark, and `false` leaves formulas unmarked.
+    is_for_spreadsheet: Option<bool>,
 }
 
 impl<'a> Destination<'a> {
@@ -61,24 +65,40 @@ impl<'a> Destination<'a> {
             is_gzipped,
             has_header: false,
             delimiter,
-            is_for_spreadsheet: false,
+            is_for_spreadsheet: None,
         };
         if format == Format::Csv {
             file.has_header = options.boolean("header")?.unwrap_or(true);
             file.delimiter = read_delimiter(options)?.unwrap_or(delimiter);
-            file.is_for_spreadsheet = options.boolean("spreadsheet")?.unwrap_or(false);
+            file.is_for_spreadsheet = options.boolean("spreadsheet")?;
         }
         Ok(file)
     }
 
+    /// Writes the batches that `run` gives: text as they come, and Parquet once all their types are known.
     pub fn write_result(
         &self,
         names: &[Arc<str>],
-        batches: Vec<Output>,
-        snapshot: Snapshot,
+        run: impl FnOnce(&mut dyn FnMut(Output) -> Result<()>) -> Result<()>,
+        snapshot: &Snapshot,
         context: &Context,
     ) -> Result<()> {
-        self.write(&Table::of_result(names, batches, Elements::of(snapshot)), context)
+        const ROWS_HELD: usize = 1 << 19;
+        let table = |batches| Table::of_result(names, batches, Elements::of(snapshot.clone()));
+        self.write(names, context, |file| {
+            let (mut batches, mut held, mut written) = (Vec::new(), 0, 0);
+            run(&mut |batch| {
+                held += batch.len();
+                batches.push(batch);
+                if held >= ROWS_HELD && self.format != Format::Parquet {
+                    written +=
+                        self.write_rows(&table(std::mem::take(&mut batches)), file, context)?;
+                    held = 0;
+                }
+                Ok(())
+            })?;
+            Ok(written + self.write_rows(&table(batches), file, context)?)
+        })
     }
 
     pub fn write_table(
@@ -104,62 +124,94 @@ impl<'a> Destination<'a> {
             }
         };
         options.finish("to this table or format")?;
-        self.write(&table, context)
+        self.write(&table.names, context, |file| self.write_rows(&table, file, context))
     }
 
-    fn write(&self, table: &Table, context: &Context) -> Result<()> {
-        if table.names.is_empty() {
+    /// Makes the file, with any header. `rows` adds the rows and counts them.
+    fn write(
+        &self,
+        names: &[Arc<str>],
+        context: &Context,
+        rows: impl FnOnce(&File) -> Result<u64>,
+    ) -> Result<()> {
+        if names.is_empty() {
             return Err(Error::new(ErrorKind::Semantic, "there are no columns to write"));
         }
-        write_file(self.path, context, |file| match self.format {
-            Format::Parquet => parquet::write(table, file, context),
-            _ => self.write_text(table, file, context),
+        let mut top =
+            Vec::from(if self.is_for_spreadsheet == Some(true) { "\u{FEFF}" } else { "" });
+        if self.has_header {
+            let mut names: Vec<_> = names.iter().cloned().map(Value::String).collect();
+            self.mark(&mut names, &[]);
+            write_delimited_row(&mut top, &names, &Elements::default(), self.delimiter)?;
+        }
+        let mut count = 0;
+        write_file(self.path, context, |mut file| {
+            file.write_all(&self.packed(top)?).map_err(failure)?;
+            rows(file).map(|rows| count = rows)
         })?;
-        context.notice(format!("wrote {} to {}", counted(table.rows, "row"), self.path));
+        context.notice(format!("wrote {} to {}", counted(count, "row"), self.path));
         Ok(())
     }
 
-    fn write_text(&self, table: &Table, mut out: impl Write, context: &Context) -> Result<()> {
-        let mut top = Vec::from(if self.is_for_spreadsheet { "\u{FEFF}" } else { "" });
-        if self.has_header {
-            let mut names: Vec<_> = table.names.iter().cloned().map(Value::String).collect();
-            self.write_row(&mut top, &mut names, table)?;
+    fn write_rows(&self, table: &Table, mut file: &File, context: &Context) -> Result<u64> {
+        if self.format == Format::Parquet {
+            return parquet::write(table, file, context).map(|()| table.rows);
         }
-        let mut write = |bytes: Vec<u8>| out.write_all(&bytes).map_err(failure);
-        write(self.packed(top)?)?;
         let encode = |part| {
             let columns = (0..table.names.len()).map(|column| table.read(part, column));
             let columns: Vec<_> = columns.collect::<Result<_>>()?;
-            let (mut bytes, mut values) = (Vec::new(), Vec::new());
+            let (mut bytes, mut values, mut has_formulas) = (Vec::new(), Vec::new(), false);
             for row in 0..columns[0].len() {
                 values.clear();
                 values.extend(columns.iter().map(|array| printable(array, row)));
-                self.write_row(&mut bytes, &mut values, table)?;
+                if self.format == Format::JsonLines {
+                    write_json_row(&mut bytes, &table.names, &values, &table.graph)?;
+                    bytes.push(b'\n');
+                } else {
+                    has_formulas |= self.mark(&mut values, &columns);
+                    write_delimited_row(&mut bytes, &values, &table.graph, self.delimiter)?;
+                }
             }
-            if self.format == Format::Csv
-                && !self.is_for_spreadsheet
-                && columns.iter().any(has_formula)
-            {
-                context.notice("some text starts with `=`; add `spreadsheet = true` if a spreadsheet is to open the file");
+            if has_formulas {
+                context.notice(format!(
+                    "text that a spreadsheet would run as a formula has `{MARK}` in front, which COPY takes \
+                     off again; `spreadsheet = false` writes it bare"
+                ));
             }
             self.packed(bytes)
         };
-        table.each_part(context, encode, write)
+        table.each_part(context, encode, |bytes| file.write_all(&bytes).map_err(failure))?;
+        Ok(table.rows)
     }
 
-    fn write_row(&self, out: &mut Vec<u8>, values: &mut [Value], table: &Table) -> Result<()> {
-        if self.format == Format::JsonLines {
-            return write_json_row(out, &table.names, values, &table.graph)
-                .map(|()| out.push(b'\n'));
+    /// Puts in a row of CSV the marks that it needs, and says whether it had a formula.
+    fn mark(&self, values: &mut [Value], columns: &[Array]) -> bool {
+        let (is_alone, mut has_formula) = (values[1..].iter().all(Value::is_null), false);
+        if is_alone && values[0].is_null() {
+            // Where no string can be meant, `""` keeps the row and is null to other programs too.
+            let is_typed = |it: &Array| !matches!(it.data, Data::String(_) | Data::Values(_));
+            match columns.iter().position(is_typed) {
+                Some(position) => values[position] = "".into(),
+                None => values[0] = MARK.into(),
+            }
+            return false;
         }
-        for value in values.iter_mut().filter(|_| self.is_for_spreadsheet) {
-            if let Value::String(text) = value
-                && text.starts_with(['=', '+', '-', '@', '\t', '\r'])
-            {
-                *text = format!("'{text}").into();
+        for (position, value) in values.iter_mut().enumerate() {
+            let Value::String(text) = value else { continue };
+            let is_time =
+                columns.get(position).is_some_and(|it| matches!(it.data, Data::Timestamp(_)));
+            if !is_time && needs_mark(text, is_alone && position == 0 && !text.is_empty()) {
+                let is_bare_formula = !text.starts_with(MARK);
+                if !is_bare_formula || self.is_for_spreadsheet != Some(false) {
+                    (*text, has_formula) =
+                        (format!("{MARK}{text}").into(), has_formula | is_bare_formula);
+                }
+            }
+            if let Cow::Owned(marked) = mark_zeros(text) {
+                *text = marked.into();
             }
         }
-        write_delimited_row(out, values, &table.graph, self.delimiter)
+        has_formula
     }
 
     /// Each part is a gzip member of its own, so that all are compressed at once.
@@ -169,18 +221,6 @@ impl<'a> Destination<'a> {
         }
         let mut gzip = GzEncoder::new(Vec::new(), flate2::Compression::new(3));
         gzip.write_all(&bytes).and_then(|()| gzip.finish()).map_err(failure)
-    }
-}
-
-fn has_formula(array: &Array) -> bool {
-    match &array.data {
-        Data::String(strings) => {
-            (0..array.len()).any(|row| strings.get(row).starts_with('=') && !array.is_null(row))
-        }
-        Data::Values(values) => {
-            values.iter().any(|it| matches!(it, Value::String(text) if text.starts_with('=')))
-        }
-        _ => false,
     }
 }
 

@@ -25,7 +25,7 @@ const TYPES: [&str; 12] = [
 
 fn any_value(name: &str, random: &mut StdRng) -> Value {
     const YEARS: i64 = 3000 * 365 * MICROS_PER_DAY;
-    let pieces = ["a", "é", "語", " ", ",", "\"", "\n", "\r", "\t", ";", "\\", "007", "null", "# "];
+    let pieces: Vec<_> = "a|é|語| |,|\"|\n|\r|\t|;|\\|007|null|# |=|-|'|ʼ|\0".split('|').collect();
     let odd = [f64::NAN, f64::INFINITY, -0.0, 1.0, 1e300];
     match name {
         _ if random.random_bool(0.2) => Value::Null,
@@ -96,7 +96,45 @@ fn text_files_are_plain_and_a_failure_leaves_the_former_one() {
         "COPY (RETURN '=1' AS x, -1 AS y, localtime('09:30') AS t) TO 'a.csv' (spreadsheet = true)",
     )
     .unwrap();
-    assert_eq!(read(), "\u{FEFF}x,y,t\n'=1,-1,09:30:00\n");
+    assert_eq!(read(), "\u{FEFF}x,y,t\nʼ=1,-1,09:30:00\n");
+}
+
+#[test]
+fn csv_holds_no_formula_and_loses_no_row() {
+    let db = Fixture::new();
+    let read = || fs::read_to_string(db.folder.path().join("a.csv")).unwrap();
+    let texts = r"['=1+1', ' @a', '-', 'ʼ+', 'ʼ', 'ʼa', '\'=1', 'a\u0000', '', ' ', null]";
+    let rows = format!("UNWIND {texts} AS s RETURN s AS `-s`, CASE s WHEN '-' THEN -1 END AS n");
+    db.run(&format!("COPY ({rows}) TO 'a.csv'")).unwrap();
+    assert_eq!(
+        read(),
+        "ʼ-s,n\nʼ=1+1,\nʼ @a,\nʼ-,-1\nʼʼ+,\nʼʼ,\nʼa,\n'=1,\naʼ\0,\n\"\",\n\" \",\n,\"\"\n"
+    );
+    db.run("COPY T FROM 'a.csv'").unwrap();
+    assert_eq!(db.rows("MATCH (t:T) RETURN t.`-s` AS `-s`, t.n AS n"), db.rows(&rows));
+
+    let lone = format!("UNWIND {texts} AS s RETURN s");
+    for options in ["", "(spreadsheet = false)"] {
+        db.run(&format!("COPY ({lone}) TO 'a.csv' {options}")).unwrap();
+        assert_eq!(read().contains("\n=1+1"), !options.is_empty());
+        assert_eq!(
+            db.rows("LOAD CSV WITH HEADERS FROM 'a.csv' AS r RETURN r.s AS s"),
+            db.rows(&lone)
+        );
+    }
+}
+
+#[test]
+fn a_long_result_is_written_and_read_in_pieces() {
+    let db = Fixture::new();
+    db.run("COPY (UNWIND range(1, 600000) AS i RETURN i) TO 'a.csv.gz'").unwrap();
+    let load = "LOAD CSV WITH HEADERS FROM 'a.csv.gz' AS row";
+    let counts = db.rows(&format!("{load} RETURN count(row.i) AS n, count(row.other) AS m"));
+    assert_eq!(counts, db.rows("RETURN 600000 AS n, 0 AS m"));
+    assert_eq!(
+        db.rows(&format!("{load} RETURN row SKIP 5000 LIMIT 1")),
+        db.rows("RETURN {i: '5001'} AS row")
+    );
 }
 
 #[test]
