@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ballroom_grammar::Span;
-use ballroom_storage::{Snapshot, Value};
+use ballroom_storage::{Array, Snapshot, Value};
 
 use crate::access::Access;
 use crate::context::Context;
@@ -37,6 +37,41 @@ pub(crate) trait Procedure: Send + Sync {
     /// The same procedure, if it is one that looks things up.
     fn as_lookup(&self) -> Option<&dyn Lookup> {
         None
+    }
+
+    /// The same procedure, if it is one that reads a file.
+    fn as_feed(&self) -> Option<&dyn Feed> {
+        None
+    }
+}
+
+/// A procedure that can yield its one column a little at a time, and needs no database.
+pub(crate) trait Feed {
+    /// Hands `take` its rows in order, for as long as that says to go on.
+    fn feed(
+        &self,
+        arguments: &[Argument],
+        context: &Context,
+        take: &mut dyn FnMut(Cells) -> bool,
+    ) -> Result<()>;
+}
+
+/// Some rows of a file, each of which is a map of its cells or, without names, a list of them.
+pub(crate) struct Cells<'a> {
+    pub names: Option<&'a [Arc<str>]>,
+    /// At least one.
+    pub columns: Vec<Array>,
+}
+
+impl Cells<'_> {
+    pub fn rows(&self) -> impl Iterator<Item = Value> {
+        (0..self.columns[0].len()).map(|row| {
+            let cells = self.columns.iter().map(|array| array.get(row));
+            match self.names {
+                Some(names) => Value::Map(Arc::new(names.iter().cloned().zip(cells).collect())),
+                None => Value::List(cells.collect()),
+            }
+        })
     }
 }
 

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use ballroom_storage::{ColumnType, Map, Value};
+use ballroom_storage::{ColumnType, Value};
 
 use super::csv::{CsvFile, Input, Settings};
 use super::sheet::{Page, TableFile};
 use super::source::{Clues, Setback, Typing, next_wave};
 use super::text::Reader;
 use crate::access::Access;
-use crate::call::{Argument, LOAD_CSV, Procedure, Signature, Yield};
+use crate::call::{Argument, Cells, Feed, LOAD_CSV, Procedure, Signature, Yield};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::{Given, Options};
@@ -45,6 +45,26 @@ impl Procedure for LoadCsv {
         _: &mut Access,
         context: &Context,
     ) -> Result<Vec<Vec<Value>>> {
+        let mut rows = Vec::new();
+        self.feed(arguments, context, &mut |cells| {
+            rows.extend(cells.rows());
+            true
+        })?;
+        Ok(vec![rows])
+    }
+
+    fn as_feed(&self) -> Option<&dyn Feed> {
+        Some(self)
+    }
+}
+
+impl Feed for LoadCsv {
+    fn feed(
+        &self,
+        arguments: &[Argument],
+        context: &Context,
+        take: &mut dyn FnMut(Cells) -> bool,
+    ) -> Result<()> {
         let [Argument { value: Value::String(path), .. }, delimiter @ ..] = arguments else {
             return Err(Error::new(ErrorKind::Type, "the path of LOAD CSV must be a string"));
         };
@@ -71,25 +91,16 @@ impl Procedure for LoadCsv {
         let values = |page: Page| {
             page.flawed.refuse()?;
             let read = |column| page.sheet.read(column, reader, &ColumnType::String);
-            let columns: Vec<_> = (0..names.len())
-                .map(|column| read(column).expect("any cell is a string"))
-                .collect();
-            let row = |row| {
-                let cells = columns.iter().map(|array| array.get(row));
-                match self.has_header {
-                    true => names.iter().cloned().zip(cells).collect::<Map>().into(),
-                    false => Value::List(cells.collect()),
-                }
-            };
-            Ok((0..page.lines.rows()).map(row).collect::<Vec<_>>())
+            let columns =
+                (0..names.len()).map(|column| read(column).expect("any cell is a string"));
+            Ok(Cells { names: self.has_header.then_some(&names), columns: columns.collect() })
         };
-        let (mut pages, mut rows) = (file.sheets("reading")?, Vec::new());
+        let mut pages = file.sheets("reading")?;
         loop {
             let wave = next_wave(&mut pages, values).map_err(Setback::into_error)?;
-            if wave.is_empty() {
-                return Ok(vec![rows]);
+            if wave.is_empty() || !wave.into_iter().all(&mut *take) {
+                return Ok(());
             }
-            rows.extend(wave.into_iter().flatten());
         }
     }
 }

@@ -42,7 +42,9 @@ pub use catalog::{
 };
 pub use display::offset_text;
 pub use error::{Error, Result};
-pub use graph::{Column, Direction, Edges, Layer, Nodes, Records, Snapshot, VectorIndexer};
+pub use graph::{
+    Column, Direction, Edges, HashValue, Layer, Nodes, Records, Snapshot, VectorIndexer,
+};
 pub use ids::{ColumnId, EdgeId, EdgeSetId, NO_ROW, NodeId, NodeTableId};
 pub use state::{DirtyPages, WorkingState};
 pub use store::Store;

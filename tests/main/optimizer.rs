@@ -169,6 +169,98 @@ fn the_optimiser_changes_no_result() {
     }
 }
 
+fn assert_agree(db: &Database, text: &str) {
+    let [found, expected] = [true, false].map(|optimizes| {
+        let mut session = db.session();
+        session.set_optimizer(optimizes);
+        let mut rows = rows(&mut session, text).unwrap_or_else(|e| panic!("{text}: {e}"));
+        rows.sort();
+        rows
+    });
+    assert!(!expected.is_empty(), "{text}");
+    assert_eq!(found, expected, "{text}");
+}
+
+/// Long lists are searched and not read, and a second batch finds the lists sifted.
+#[test]
+fn hubs_and_sifted_lists_change_no_result() {
+    let db = Database::temporary().unwrap();
+    let run = |text: &str| drop(db.query(text, Map::new()).unwrap());
+    let link = "MATCH (a:N {id: a_id}), (b:N {id: b_id}) CREATE (a)-[:K {x: i}]->(b)";
+    run("CREATE NODE TABLE N (id INT64 PRIMARY KEY, x INT64)");
+    run("UNWIND range(0, 899) AS i CREATE (:N {id: i, x: i * 7919 % 701})");
+    for ends in [
+        "i % 400 AS a_id, (i % 400 + i * i % 13) % 400 AS b_id",
+        "i * 7 % 400 AS a_id, i % 397 AS b_id",
+    ] {
+        run(&format!("UNWIND range(1, 2500) AS i WITH i, {ends} {link}"));
+    }
+    run(&format!("UNWIND range(380, 860) AS i WITH i, 500 AS a_id, i % 850 AS b_id {link}"));
+    run("CHECKPOINT");
+    run(&format!("UNWIND range(400, 890, 10) AS i WITH i, i AS a_id, 500 AS b_id {link}"));
+    run(&format!("UNWIND range(400, 890, 7) AS i WITH i, i AS a_id, i + 1 AS b_id {link}"));
+    run("MATCH ()-[e]->() WHERE e.x % 41 = 0 DELETE e");
+    for text in [
+        "MATCH (a:N)--(b:N)--(c:N)--(a) WHERE a.x < b.x AND b.x < c.x RETURN a.id, count(*), sum(c.id)",
+        "MATCH (a:N)-[e]->(b:N)-[f]->(c:N)<-[g]-(a) RETURN b.id, count(*), sum(e.x * f.x + g.x)",
+        "MATCH (a)--(b)--(c) WHERE b.id > 399 RETURN b.id, count(*)",
+        "MATCH (a:N)-->(b:N)-->(c:N) RETURN b.id, count(*)",
+        "MATCH (a:N {id: 500}) MATCH (b:N) RETURN b.id, COUNT { (a)--(b) }, COUNT { (b)--() }",
+        "MATCH (a:N {id: 500}) MATCH (b:N) MATCH (a)--(c)--(b) RETURN b.id, count(*)",
+        "MATCH (a:N {id: 401}) MATCH p = allShortestPaths((a)-[*0..2]-(b)) RETURN b.id, [e IN relationships(p) | e.x]",
+    ] {
+        assert_agree(&db, text);
+    }
+}
+
+/// The columns hash themselves early on, and must follow every kind of write.
+#[test]
+fn searches_of_columns_without_an_index_follow_writes() {
+    let (db, random) = (Database::temporary().unwrap(), &mut StdRng::seed_from_u64(0));
+    let mut session = db.session();
+    let values = "1|1.0|2|2.5|'1'|'a'|[1]|[1.0]|true|date('2020-01-01')|0.0 / 0.0|null|0|-0.0";
+    let values: Vec<_> = values.split('|').collect();
+    let list = values.join(", ");
+    let fill = format!(
+        "UNWIND [{list}] AS x UNWIND [1, 2] AS y CREATE (:A {{x: x, y: y}})-[:K {{x: x}}]->(:B)"
+    );
+    rows(&mut session, &fill).unwrap();
+    for round in 0..60 {
+        let [a, b] = [(); 2].map(|()| pick(random, &values));
+        let write = match round % 6 {
+            0 => format!("MATCH (n:A {{x: {a}}})-[e]->() SET n.x = {b}, e.x = {b}"),
+            1 => format!("MATCH (n:A {{x: {a}, y: 1}}) DETACH DELETE n"),
+            2 => format!("CREATE (:A {{x: {a}, y: 1}})-[:K {{x: {b}}}]->(:B {{x: {a}}})"),
+            3 => format!("BEGIN; MATCH (n:A) SET n.x = {a}; ROLLBACK"),
+            4 => format!("UNWIND range(1, 20) AS i MERGE (:A {{y: 1, x: i + {round}}})"),
+            _ => "CHECKPOINT".to_owned(),
+        };
+        write.split(';').for_each(|text| drop(rows(&mut session, text).unwrap()));
+        for read in [
+            "MATCH (n:A {x: x}) RETURN x, n",
+            "MATCH (n {y: 1, x: x}) RETURN x, n",
+            "MATCH ()-[e {x: x}]->() RETURN x, e",
+            "MATCH (n) WHERE n.x IN [x, 2] RETURN x, n",
+            &format!("RETURN x, x IN [{a}, {b}], x IN [{a}, 1, 'a', 2.5]"),
+        ] {
+            assert_agree(&db, &format!("UNWIND [{list}] AS x {read}"));
+        }
+    }
+    let repeats = "MATCH (n:A) WHERE n.x > 3 WITH n.x AS x, count(*) AS n RETURN max(n)";
+    assert_eq!(rows(&mut session, repeats).unwrap(), ["[1]"]);
+}
+
+#[test]
+fn a_set_sees_the_rows_before_it_only_where_they_share_an_element() {
+    let mut session = Database::temporary().unwrap().session();
+    let mut run = |text: &str| rows(&mut session, text).unwrap();
+    run("UNWIND range(1, 3) AS i CREATE (:N {id: i, x: 0})");
+    run("MATCH (n:N) SET n.x = n.x + n.id, n.y = n.x * 2");
+    run("MATCH (n:N), (:N) SET n.x = n.x + 10");
+    run("MATCH (n:N), (m:N) WHERE m.id = n.id - 1 WITH * ORDER BY n.id SET n.y = m.y");
+    assert_eq!(run("MATCH (n:N) RETURN n.x, n.y"), ["[31, 2]", "[32, 2]", "[33, 2]"]);
+}
+
 #[test]
 fn shortest_paths_are_the_shortest_of_all_walks() {
     for seed in 0..6 {
@@ -205,6 +297,10 @@ fn large_groupings_and_sorts_agree_with_arithmetic() {
     );
     let key = "CASE WHEN i < 60000 THEN i % 1000 ELSE toFloat(i % 1000) END";
     check(&format!("WITH {key} AS k, count(*) AS n {summary}"), "[1000, 120, 120]");
+    let key = "CASE WHEN i % 9 = 0 THEN null WHEN i < 60000 THEN toString(i % 2) END";
+    check(&format!("WITH {key} AS k, i / 60000 AS l, count(*) AS n {summary}"), "[4, 6667, 60000]");
+    let key = "CASE WHEN i < 60000 THEN toString(i % 30000) ELSE i % 30000 END";
+    check(&format!("WITH {key} AS k, count(*) AS n {summary}"), "[60000, 2, 2]");
     let top = "WITH i ORDER BY i % 1000 DESC SKIP 1 LIMIT 3 RETURN collect(i)";
     check(top, "[[1999, 2999, 3999]]");
     check("WITH i ORDER BY toString(i) DESC LIMIT 2 RETURN collect(i)", "[[99999, 99998]]");

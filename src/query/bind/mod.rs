@@ -98,7 +98,8 @@ impl<'a> Binder<'a> {
     }
 
     pub fn statement(mut self, query: &ast::Query) -> Result<Bound> {
-        let (builder, columns) = self.query(query, true)?;
+        let (mut builder, columns) = self.query(query, true)?;
+        builder.feed_from_first_call();
         Ok(Bound {
             plan: builder.finish(slots_of(&columns)).0,
             columns: columns.iter().map(|column| column.name.as_str().into()).collect(),

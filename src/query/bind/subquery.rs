@@ -116,6 +116,7 @@ impl Binder<'_> {
             }
         };
         let (mut plan, inputs) = builder.finish(outputs);
+        plan.count_last_hop(kind);
         plan.carry_origin();
         if !plan.only_reads() {
             let message = "a subquery inside an expression cannot write or call a procedure";

@@ -23,7 +23,7 @@ impl Binder<'_> {
         for path in paths {
             self.create_path(path, None, &mut items)?;
         }
-        Ok(Updates { items, is_sequential: false })
+        Ok(Updates { items, ..Updates::default() })
     }
 
     /// The pattern is bound twice, to match and to create, and both fill the same slots.
@@ -48,7 +48,7 @@ impl Binder<'_> {
         self.scope = after;
         Ok(Merge {
             matcher: Pipeline { steps, sink: Sink::Collect, page: Page::default() },
-            create: Updates { items, is_sequential: false },
+            create: Updates { items, ..Updates::default() },
             on_create: self.set(&merge.on_create)?,
             on_match: self.set(&merge.on_match)?,
         })
@@ -260,7 +260,7 @@ impl Binder<'_> {
         let args: Vec<_> = targets.collect::<Result<_>>()?;
         let span = args.iter().map(|arg| arg.span).reduce(Span::to).unwrap_or_default();
         let items = vec![Update { kind: UpdateKind::Delete { detach }, args, span }];
-        Ok(Updates { items, is_sequential: false })
+        Ok(Updates { items, ..Updates::default() })
     }
 }
 
@@ -298,5 +298,15 @@ fn ordered(items: Vec<Update>) -> Updates {
     let is_sequential = repeats_key
         || writes_any_key && items.len() > 1
         || items.iter().flat_map(|item| &item.args).any(|arg| arg.contains(reads_written));
-    Updates { items, is_sequential }
+    let sole_subject = items.first().and_then(|first| first.args[0].as_slot()).filter(|subject| {
+        let is_foreign = |part: &Expr| match part.op {
+            Op::Property(_) if part.args[0].as_slot() == Some(*subject) => false,
+            _ => reads_written(&part.op),
+        };
+        items.iter().all(|item| {
+            item.args[0].as_slot() == Some(*subject)
+                && item.args.iter().all(|arg| arg.find(&is_foreign).is_none())
+        })
+    });
+    Updates { items, is_sequential, sole_subject }
 }

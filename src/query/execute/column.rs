@@ -41,6 +41,8 @@ pub enum Column {
     Array(Arc<Array>),
     /// Nodes of one table or edges of one set, none of them null.
     Elements(Owner, Arc<Vec<u32>>),
+    /// Maps that have the same keys, as a column for each.
+    Maps(Arc<Vec<(Arc<str>, Column)>>),
 }
 
 pub fn mismatch(expected: &str, found: &Value) -> Error {
@@ -90,7 +92,14 @@ impl Column {
             Self::Constant(value) => value.clone(),
             Self::Array(array) => array.get(row),
             Self::Elements(owner, rows) => owner.value(rows[row]),
+            Self::Maps(entries) => Self::map_at(entries, row),
         }
+    }
+
+    fn map_at(entries: &[(Arc<str>, Self)], row: usize) -> Value {
+        Value::Map(Arc::new(
+            entries.iter().map(|(key, column)| (key.clone(), column.get(row))).collect(),
+        ))
     }
 
     #[inline]
@@ -98,7 +107,7 @@ impl Column {
         match self {
             Self::Constant(value) => value.is_null(),
             Self::Array(array) => array.is_null(row),
-            Self::Elements(..) => false,
+            Self::Elements(..) | Self::Maps(_) => false,
         }
     }
 
@@ -107,7 +116,7 @@ impl Column {
         match self {
             Self::Constant(value) => !value.is_null(),
             Self::Array(array) => array.valid.is_none() && !matches!(array.data, Data::Values(_)),
-            Self::Elements(..) => true,
+            Self::Elements(..) | Self::Maps(_) => true,
         }
     }
 
@@ -140,6 +149,9 @@ impl Column {
             (Self::Constant(_), _) => self.clone(),
             (_, [row]) => Self::Constant(self.get(*row as usize)),
             (Self::Array(array), _) => array.take(rows).into(),
+            (Self::Maps(entries), _) => Self::Maps(Arc::new(
+                entries.iter().map(|(key, all)| (key.clone(), all.take(rows))).collect(),
+            )),
             (Self::Elements(owner, all), _) => {
                 Self::elements(*owner, rows.iter().map(|&row| all[row as usize]).collect())
             }
@@ -233,4 +245,38 @@ impl Elements {
         }
         Data::Values(values).into()
     }
+}
+
+/// Applies `f` to each row of some columns, or only once if all are constants.
+pub fn map_rows(
+    columns: &[Column],
+    len: usize,
+    f: impl FnMut(&[Value]) -> Result<Value>,
+) -> Result<Column> {
+    let is_constant = columns.iter().all(|column| matches!(column, Column::Constant(_)));
+    map_each_row(columns, if is_constant { 1 } else { len }, f)
+}
+
+pub fn map_each_row(
+    columns: &[Column],
+    len: usize,
+    mut f: impl FnMut(&[Value]) -> Result<Value>,
+) -> Result<Column> {
+    let mut values: smallvec::SmallVec<[Value; 4]> =
+        columns.iter().map(|column| column.get(0)).collect();
+    let first = f(&values)?;
+    if len == 1 {
+        return Ok(Column::Constant(first));
+    }
+    let mut results = Vec::with_capacity(len);
+    results.push(first);
+    for row in 1..len {
+        for (value, column) in values.iter_mut().zip(columns) {
+            if !matches!(column, Column::Constant(_)) {
+                *value = column.get(row);
+            }
+        }
+        results.push(f(&values)?);
+    }
+    Ok(Column::from_values(results))
 }

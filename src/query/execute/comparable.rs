@@ -3,7 +3,7 @@
 use ballroom_storage::{Array, ColumnType, Data, Value, micros_to_timestamp};
 
 use super::Column;
-use super::evaluate::map_rows;
+use super::column::map_rows;
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::plan::TypedColumn;
 

@@ -1,61 +1,15 @@
-//! Counts matches without making a row for each.
+//! Counts the rows of a scan from the sizes of tables, or from their time indexes.
 
 use ballroom_grammar::ast;
-use ballroom_storage::{Direction, Records};
+use ballroom_storage::Records;
 
-use super::expand::runs;
-use super::route::{Lanes, Route};
 use super::scan::EventRange;
 use super::time::Period;
-use super::{Batch, Column, Flow, Owner, Push, Reader};
+use super::{Batch, Owner, Reader};
 use crate::error::Result;
-use crate::query::plan::{Condition, Degree, Narrowing, Op, Slots, Step, StepKind};
+use crate::query::plan::{Condition, Narrowing, Op, Step, StepKind};
 
 impl Reader<'_> {
-    pub(super) fn degree(&self, step: &Degree, batch: &Batch, keep: &Slots, push: Push) -> Flow {
-        let routes = Route::all(self.snapshot, &step.expand.hop, step.expand.to.table)?;
-        let mut lanes = Lanes::new(&routes, batch.column(step.expand.from), batch.len)?;
-        let mut counts = vec![0; batch.len];
-        if routes.iter().any(|route| route.skips_loops) {
-            // Only the lists tell which edges are loops.
-            while let Some(rows) = lanes.advance(false)? {
-                self.context.check_cancelled()?;
-                for lane in &lanes.lanes {
-                    let lengths = counts[rows.clone()].iter_mut().zip(&lane.lists.lengths);
-                    lengths.for_each(|(count, length)| *count += i64::from(*length));
-                }
-            }
-        } else {
-            counts = lanes.degrees()?.into_iter().map(i64::from).collect();
-        }
-        for taken in &step.taken {
-            let mut start = 0;
-            for (set, rows) in runs(batch.column(*taken), batch.len)? {
-                let parents = start..start + rows.len();
-                start = parents.end;
-                let Some(set) = set else { continue };
-                let (mut sources, mut targets) = (Vec::new(), Vec::new());
-                self.snapshot.edges(set)?.gather_ends(&rows, &mut sources, &mut targets)?;
-                for lane in lanes.lanes.iter().filter(|lane| lane.route.set() == Owner::Set(set)) {
-                    let (near, far) = match lane.route.direction {
-                        Direction::Out => (&sources, &targets),
-                        Direction::In => (&targets, &sources),
-                    };
-                    for (row, (near, far)) in parents.clone().zip(near.iter().zip(far)) {
-                        let is_skipped = lane.route.skips_loops && near == far;
-                        counts[row] -= i64::from(*near == lane.from[row] && !is_skipped);
-                    }
-                }
-            }
-        }
-        let rows: Vec<_> = (0..batch.len as u32).filter(|row| counts[*row as usize] > 0).collect();
-        if rows.is_empty() {
-            return Ok(());
-        }
-        counts.retain(|count| *count > 0);
-        push(batch.take_keeping(&rows, keep).with(step.expand.hop.edge, Column::integers(counts)))
-    }
-
     /// The number of rows that these steps make of one row, if they are one scan whose tables' sizes
     /// or time indexes tell it.
     pub(super) fn count_at_once(&self, steps: &[Step], row: &Batch) -> Result<Option<u64>> {

@@ -7,45 +7,12 @@ use ballroom_grammar::ast::{BinaryOp, UnaryOp};
 use ballroom_storage::{Map, Value};
 use smallvec::SmallVec;
 
-use super::column::mismatch;
+use super::column::{map_each_row, map_rows, mismatch};
 use super::{Batch, Column, Reader, comparable, kernels};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::functions;
 use crate::query::plan::{Expr, Op};
-
-/// Applies `f` to each row of some columns, or only once if all are constants.
-pub fn map_rows(
-    columns: &[Column],
-    len: usize,
-    f: impl FnMut(&[Value]) -> Result<Value>,
-) -> Result<Column> {
-    let is_constant = columns.iter().all(|column| matches!(column, Column::Constant(_)));
-    map_each_row(columns, if is_constant { 1 } else { len }, f)
-}
-
-fn map_each_row(
-    columns: &[Column],
-    len: usize,
-    mut f: impl FnMut(&[Value]) -> Result<Value>,
-) -> Result<Column> {
-    let mut values: SmallVec<[Value; 4]> = columns.iter().map(|column| column.get(0)).collect();
-    let first = f(&values)?;
-    if len == 1 {
-        return Ok(Column::Constant(first));
-    }
-    let mut results = Vec::with_capacity(len);
-    results.push(first);
-    for row in 1..len {
-        for (value, column) in values.iter_mut().zip(columns) {
-            if !matches!(column, Column::Constant(_)) {
-                *value = column.get(row);
-            }
-        }
-        results.push(f(&values)?);
-    }
-    Ok(Column::from_values(results))
-}
 
 pub fn parameter<'c>(context: &Context<'c>, name: &str) -> Result<&'c Value> {
     context.parameters.get(name).ok_or_else(|| {
@@ -66,6 +33,7 @@ impl Reader<'_> {
             Op::Slot(slot) => return Ok(batch.column(*slot).clone()),
             Op::Parameter(name) => parameter(self.context, name).cloned().map(Column::Constant),
             Op::Binary(op @ (BinaryOp::And | BinaryOp::Or)) => self.connective(*op, args, batch),
+            Op::Binary(BinaryOp::In) => self.is_in(args, batch),
             Op::Case => self.case(args, batch),
             Op::Coalesce => self.coalesce(args, batch),
             Op::Let(slot) => self
@@ -167,6 +135,15 @@ impl Reader<'_> {
             }
             Ok(result)
         }
+    }
+
+    fn is_in(&self, args: &[Expr], batch: &Batch) -> Result<Column> {
+        let left = self.evaluate(&args[0], batch)?;
+        if let Some(column) = self.membership(&left, &args[1], batch)? {
+            return Ok(column);
+        }
+        let test = self.paced(|v| functions::binary(BinaryOp::In, &v[0], &v[1]));
+        map_rows(&[left, self.evaluate(&args[1], batch)?], batch.len, test)
     }
 
     /// `AND` or `OR`. The right side sees only the rows that the left does not decide.

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use ballroom_grammar::ast;
-use ballroom_storage::{Edges, NodeId, Value};
+use ballroom_storage::{Edges, Value};
 use smallvec::SmallVec;
 
 use super::column::mismatch;
-use super::route::{Lanes, Lists, Route};
+use super::route::{ENTRIES_PER_SEARCH, Lanes, Lists, Route};
 use super::steps::Found;
 use super::{Batch, Column, Flow, Owner, Push, Reader};
 use crate::error::Result;
@@ -21,7 +21,7 @@ fn run_of(sorted: &[u32], value: u32) -> Range<usize> {
 }
 
 impl Reader<'_> {
-    pub(super) fn expand(&self, expand: &Expand, mut found: Found) -> Flow {
+    pub(super) fn expand(&self, expand: &Expand, found: Found) -> Flow {
         if let Some(meeting) = &expand.meeting {
             return self.intersect(expand, meeting, found);
         }
@@ -29,8 +29,13 @@ impl Reader<'_> {
         if expand.is_closing {
             return close(expand, &routes, found);
         }
+        self.follow(expand, &routes, found)
+    }
+
+    /// Finds every edge at a known node.
+    pub(super) fn follow(&self, expand: &Expand, routes: &[Route], mut found: Found) -> Flow {
         let [_, wants_edges] = found.name([expand.to.slot, expand.hop.edge]);
-        let mut lanes = Lanes::new(&routes, found.input.column(expand.from), found.input.len)?;
+        let mut lanes = Lanes::new(routes, found.input.column(expand.from), found.input.len)?;
         let append = |found: &mut Found, route: &Route, lists: &Lists, part: Range<usize>| {
             let [nodes, edges, _] = &mut found.columns;
             nodes.rows.extend_from_slice(&lists.nodes[part.clone()]);
@@ -49,6 +54,9 @@ impl Reader<'_> {
             for row in rows {
                 for lane in &mut lanes.lanes {
                     let list = lane.next_list();
+                    if list.is_empty() {
+                        continue;
+                    }
                     append(&mut found, lane.route, &lane.lists, list.clone());
                     found.add(row, list.len())?;
                 }
@@ -92,31 +100,46 @@ impl Reader<'_> {
     }
 }
 
-/// Finds the edges between two known nodes. Rows in a run often share the first, so its
-/// neighbours are decoded once and then searched.
+/// Finds the edges between two known nodes. Rows in a run often share the first, and if they are
+/// many its neighbours are decoded once.
 fn close(expand: &Expand, routes: &[Route], mut found: Found) -> Flow {
+    const ROWS_WORTH_DECODING: usize = 4;
     let [wants_edges] = found.name([expand.hop.edge]);
     let (from, to) = (found.input.column(expand.from), found.input.column(expand.to.slot));
-    let mut decoded: Vec<(Option<NodeId>, Lists)> =
-        routes.iter().map(|_| Default::default()).collect();
-    for row in 0..found.input.len {
-        let (Some(from), Some(to)) = (from.node(row)?, to.node(row)?) else { continue };
-        for (route, (node, lists)) in routes.iter().zip(&mut decoded) {
-            if (route.from, route.to) != (from.table, to.table) {
-                continue;
-            }
-            if node.replace(from) != Some(from) {
+    let starts: Vec<_> = (0..found.input.len).map(|row| from.node(row)).collect::<Result<_>>()?;
+    let mut lists: Vec<(bool, Lists)> = routes.iter().map(|_| Default::default()).collect();
+    let mut end = 0;
+    for run in starts.chunk_by(PartialEq::eq) {
+        end += run.len();
+        let Some(from) = run[0] else { continue };
+        for (route, (is_decoded, lists)) in routes.iter().zip(&mut lists) {
+            *is_decoded = route.from == from.table
+                && run.len() >= ROWS_WORTH_DECODING
+                && route.edges.sealed_degree(from.row, route.direction)?
+                    <= run.len() * ENTRIES_PER_SEARCH;
+            if *is_decoded {
                 route.follow(&[from.row], wants_edges, lists)?;
             }
-            let matches = run_of(&lists.nodes, to.row);
-            if matches.is_empty() {
-                continue;
+        }
+        for row in end - run.len()..end {
+            let Some(to) = to.node(row)? else { continue };
+            for (route, (is_decoded, lists)) in routes.iter().zip(&mut lists) {
+                if (route.from, route.to) != (from.table, to.table) {
+                    continue;
+                }
+                if !*is_decoded {
+                    route.follow_to(from.row, &[to.row], lists)?;
+                }
+                let matches = run_of(&lists.nodes, to.row);
+                if matches.is_empty() {
+                    continue;
+                }
+                if wants_edges {
+                    found.columns[0].rows.extend_from_slice(&lists.edges[matches.clone()]);
+                    found.columns[0].assign(route.set());
+                }
+                found.add(row, matches.len())?;
             }
-            if wants_edges {
-                found.columns[0].rows.extend_from_slice(&lists.edges[matches.clone()]);
-                found.columns[0].assign(route.set());
-            }
-            found.add(row, matches.len())?;
         }
     }
     found.flush()

@@ -25,10 +25,10 @@ pub fn by_owner(
             Some((owner, row)) => elements(owner, &[row])?.get(0),
             None => other(value)?,
         })),
-        Column::Array(array) => {
+        _ => {
             let mut results = vec![Value::Null; len];
             let mut groups: BTreeMap<Owner, (Vec<u32>, Vec<u32>)> = BTreeMap::new();
-            for (position, value) in array.iter().enumerate() {
+            for (position, value) in (0..len).map(|row| column.get(row)).enumerate() {
                 match Owner::of(&value) {
                     Some((owner, row)) => {
                         groups.entry(owner).or_default().extend([(position as u32, row)])
@@ -74,6 +74,10 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn property(&self, subject: &Column, key: &str, len: usize) -> Result<Column> {
+        if let Column::Maps(entries) = subject {
+            let entry = entries.iter().find(|(name, _)| **name == *key);
+            return Ok(entry.map_or(Column::NULL, |(_, column)| column.clone()));
+        }
         let gather = |owner, rows: &[u32]| {
             Ok(match (self.stored_column(self.live_records(owner, rows)?, key), rows) {
                 (None, _) => Column::NULL,

@@ -4,10 +4,10 @@ use std::cmp::Ordering;
 
 use ballroom_grammar::ast::BinaryOp;
 use ballroom_storage::{Array, Data, Strings, Value};
-use foldhash::HashSet;
+use memchr::memmem::Finder;
 
 use super::Column;
-use super::evaluate::map_rows;
+use super::column::map_rows;
 use crate::error::Result;
 use crate::query::functions::{self, float_arithmetic, integer_arithmetic};
 
@@ -99,10 +99,10 @@ pub fn binary(op: BinaryOp, left: &Column, right: &Column, len: usize) -> Result
         Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => {
             comparison(op, operand(left), operand(right), len).map(Data::Bool)
         }
-        StartsWith | EndsWith | Contains => {
+        StartsWith | EndsWith | Contains | Matches => {
             search(op, operand(left), operand(right)).map(Data::Bool)
         }
-        In => membership(operand(left), right).map(Data::Bool),
+
         Add | Subtract | Multiply | Divide | Modulo => {
             arithmetic(op, operand(left), operand(right), valid.as_deref(), len)?
         }
@@ -151,7 +151,7 @@ fn comparison(op: BinaryOp, left: Operand, right: Operand, len: usize) -> Option
 }
 
 /// Tests each entry of a small dictionary once, and otherwise each row.
-fn test_strings(strings: &Strings, test: impl Fn(&str) -> bool) -> Vec<bool> {
+pub fn test_strings(strings: &Strings, test: impl Fn(&str) -> bool) -> Vec<bool> {
     let Strings { codes, dictionary } = strings;
     if dictionary.len() >= codes.len() {
         return codes.iter().map(|&code| test(dictionary.get(code))).collect();
@@ -162,33 +162,18 @@ fn test_strings(strings: &Strings, test: impl Fn(&str) -> bool) -> Vec<bool> {
 
 fn search(op: BinaryOp, left: Operand, right: Operand) -> Option<Vec<bool>> {
     let (Operand::Strings(strings), Operand::Text(part)) = (left, right) else { return None };
-    Some(test_strings(strings, |text| match op {
-        BinaryOp::StartsWith => text.starts_with(part),
-        BinaryOp::EndsWith => text.ends_with(part),
-        _ => text.contains(part),
-    }))
-}
-
-/// `IN`, for a constant list whose items all have the type of the left side.
-fn membership(left: Operand, right: &Column) -> Option<Vec<bool>> {
-    let Column::Constant(Value::List(items)) = right else { return None };
-    match left {
-        _ if items.is_empty() => None,
-        Operand::Int(Side::Each(values)) => {
-            let ints =
-                items.iter().map(|item| if let Value::Int(int) = item { Some(*int) } else { None });
-            let set: HashSet<i64> = ints.collect::<Option<_>>()?;
-            Some(values.iter().map(|value| set.contains(value)).collect())
+    Some(match op {
+        BinaryOp::StartsWith => test_strings(strings, |text| text.starts_with(part)),
+        BinaryOp::EndsWith => test_strings(strings, |text| text.ends_with(part)),
+        BinaryOp::Contains => {
+            let finder = Finder::new(part);
+            test_strings(strings, |text| finder.find(text.as_bytes()).is_some())
         }
-        Operand::Strings(strings) => {
-            let texts = items
-                .iter()
-                .map(|item| if let Value::String(s) = item { Some(&**s) } else { None });
-            let set: HashSet<&str> = texts.collect::<Option<_>>()?;
-            Some(test_strings(strings, |text| set.contains(text)))
+        _ => {
+            functions::with_regex(part, |regex| test_strings(strings, |text| regex.is_match(text)))
+                .ok()?
         }
-        _ => None,
-    }
+    })
 }
 
 fn arithmetic(
@@ -220,7 +205,7 @@ fn same_elements(left: &Column, right: &Column, len: usize) -> Option<Vec<bool>>
         match column {
             Column::Elements(owner, rows) => Some((*owner, Side::Each(rows))),
             Column::Constant(value) => super::Owner::of(value).map(|(o, row)| (o, Side::All(row))),
-            Column::Array(_) => None,
+            Column::Array(_) | Column::Maps(_) => None,
         }
     }
     let (left, right) = (side(left)?, side(right)?);

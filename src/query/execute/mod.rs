@@ -5,9 +5,12 @@
 //! state.
 
 mod batch;
+mod calls;
 mod column;
 mod comparable;
 mod count;
+mod degree;
+mod equalities;
 mod evaluate;
 mod expand;
 mod graph;
@@ -16,15 +19,19 @@ mod intersect;
 mod kernels;
 mod lists;
 mod members;
+mod membership;
 mod numbering;
 mod pipeline;
 mod route;
 mod scan;
 mod selector;
 mod shortest;
+mod sifted;
 mod sort;
+mod stepper;
 mod steps;
 mod subquery;
+mod texts;
 mod time;
 mod update;
 mod walk;
@@ -32,7 +39,7 @@ mod writer;
 
 use std::sync::Arc;
 
-use ballroom_storage::{NodeTableId, Records, Snapshot, Value};
+use ballroom_storage::{Records, Snapshot, Value};
 use parking_lot::Mutex;
 
 pub use batch::Batch;
@@ -47,6 +54,7 @@ use self::column::Owner;
 use super::plan::{Expr, Plan, Slot, Slots, Stage, StageKind};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
+use crate::profile::Operator;
 
 /// Enough rows to make an operator's overhead small, and few enough to stay in the cache.
 const BATCH_ROWS: usize = 2048;
@@ -136,13 +144,14 @@ pub struct Reader<'a> {
     /// Whether the statement has deleted anything, so that its rows may name what is gone.
     has_deleted: bool,
     subgraphs: Memo<Arc<str>, Members>,
-    indexes: Memo<(NodeTableId, Arc<str>), scan::HashIndex>,
+    sets: Memo<Operator, membership::LastList>,
+    siftings: Memo<Operator, sifted::Sifting>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(snapshot: &'a Snapshot, context: &'a Context<'a>) -> Self {
-        let (subgraphs, indexes) = (Memo(Mutex::default()), Memo(Mutex::default()));
-        Self { snapshot, context, has_deleted: false, subgraphs, indexes }
+        let (subgraphs, sets, siftings) = (Memo::new(), Memo::new(), Memo::new());
+        Self { snapshot, context, has_deleted: false, subgraphs, sets, siftings }
     }
 
     /// The value of an expression that reads no slot.
@@ -179,6 +188,10 @@ impl Runner for &Reader<'_> {
 struct Memo<K, V>(Mutex<Vec<(K, Arc<V>)>>);
 
 impl<K: PartialEq + Clone, V> Memo<K, V> {
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
     fn get(&self, key: &K) -> Option<Arc<V>> {
         self.0.lock().iter().find(|(known, _)| known == key).map(|(_, value)| value.clone())
     }

@@ -3,24 +3,23 @@
 use std::borrow::Cow;
 use std::hash::{BuildHasher, Hasher};
 use std::ops::Range;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use ballroom_storage::{Data, Dictionary, Value};
+use ballroom_storage::{Data, Value};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use smallvec::SmallVec;
 
+use super::texts::{Texts, widen};
 use super::{Column, Owner};
 use crate::query::functions;
 
-/// The largest dictionary for which it pays to remember each entry's number.
-const MAX_REMEMBERED_STRINGS: usize = 1 << 16;
 /// How sparse integers may be for an array of their numbers to pay.
 const INTEGERS_PER_NUMBER: usize = 32;
 const UNKNOWN: u32 = u32::MAX;
 
-/// A member of a tuple: any value, or for speed a word that stands for an integer or an element.
+/// A member of a tuple: any value, or for speed a word that stands for one.
 trait Item: Clone {
     fn hash(&self, hasher: &mut impl Hasher);
     fn is_same(&self, other: &Self) -> bool;
@@ -56,11 +55,6 @@ struct Tuples<T> {
     table: HashTable<(u32, u32)>,
 }
 
-#[inline]
-fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
 impl<T: Item> Tuples<T> {
     #[inline]
     fn number(&mut self, tuple: &[T]) -> u32 {
@@ -83,36 +77,59 @@ impl<T: Item> Tuples<T> {
     }
 }
 
-/// What the words of a column stand for: the rows of an owner, or else integers.
-type Kind = Option<Owner>;
+/// What the words of a column stand for.
+enum Kind {
+    Integers,
+    Rows(Owner),
+    Texts(Box<Texts>),
+}
 
-fn words(column: &Column, len: usize) -> Option<(Kind, Cow<'_, [i64]>)> {
-    Some(match column {
-        Column::Array(array) => match (&array.data, &array.valid) {
-            (Data::Int(ints), None) => (None, ints.into()),
-            _ => return None,
-        },
-        Column::Elements(owner, rows) => (Some(*owner), rows.iter().map(|r| *r as i64).collect()),
-        Column::Constant(Value::Int(int)) => (None, vec![*int; len].into()),
-        Column::Constant(value) => {
-            let (owner, row) = Owner::of(value)?;
-            (Some(owner), vec![row.into(); len].into())
+impl Kind {
+    /// The one that the first row suggests.
+    fn of(column: &Column) -> Self {
+        match column.get(0) {
+            Value::Int(_) => Self::Integers,
+            other => {
+                Owner::of(&other).map_or_else(|| Self::Texts(Box::default()), |it| Self::Rows(it.0))
+            }
         }
-    })
+    }
+
+    /// `None` if some row is of another kind.
+    fn words<'c>(&mut self, column: &'c Column, len: usize) -> Option<Cow<'c, [i64]>> {
+        Some(match (self, column) {
+            (Self::Texts(texts), _) => texts.words(column, len)?.into(),
+            (Self::Integers, Column::Array(array)) => match (&array.data, &array.valid) {
+                (Data::Int(ints), None) => ints.into(),
+                _ => return None,
+            },
+            (Self::Integers, Column::Constant(Value::Int(int))) => vec![*int; len].into(),
+            (Self::Rows(own), Column::Elements(owner, rows)) if own == owner => {
+                rows.iter().map(|row| i64::from(*row)).collect()
+            }
+            (Self::Rows(own), Column::Constant(value)) => {
+                let (_, row) = Owner::of(value).filter(|found| found.0 == *own)?;
+                vec![row.into(); len].into()
+            }
+            _ => return None,
+        })
+    }
 }
 
 enum Form {
     /// Every column so far has held words, each of one kind.
-    Words { kinds: SmallVec<[Kind; 2]>, tuples: Tuples<i64> },
-    /// With the dictionary whose entries `known` is for.
-    Values(Tuples<Value>, Option<Arc<Dictionary>>),
+    Words {
+        kinds: SmallVec<[Kind; 2]>,
+        tuples: Tuples<i64>,
+    },
+    Values(Tuples<Value>),
 }
 
 pub struct Numbering {
     width: usize,
     form: Form,
-    /// For a single column, the number of each small word or dictionary entry, as far as it is
-    /// known. It costs one cache miss a row, where hashing costs three.
+    /// For a single column, the number of each small word, as far as it is known. It costs one cache
+    /// miss a row, where hashing costs three.
     known: Vec<u32>,
 }
 
@@ -126,7 +143,7 @@ impl Numbering {
     pub fn len(&self) -> usize {
         match &self.form {
             Form::Words { tuples, .. } => tuples.table.len(),
-            Form::Values(tuples, _) => tuples.table.len(),
+            Form::Values(tuples) => tuples.table.len(),
         }
     }
 
@@ -137,58 +154,34 @@ impl Numbering {
         }
         if let Form::Words { .. } = self.form {
             let (count, earlier) = (self.len(), self.columns(0..self.len()));
-            (self.form, self.known) = (Form::Values(Tuples::default(), None), Vec::new());
+            (self.form, self.known) = (Form::Values(Tuples::default()), Vec::new());
             if count > 0 {
                 self.number(&earlier, count);
             }
         }
-        let Form::Values(tuples, dictionary) = &mut self.form else { unreachable!("set above") };
+        let Form::Values(tuples) = &mut self.form else { unreachable!("set above") };
         let mut tuple = Vec::new();
-        let mut look_up = |row: usize| {
+        let number = |row: usize| {
             tuple.clear();
             tuple.extend(columns.iter().map(|column| column.get(row)));
             tuples.number(&tuple)
         };
-        let (strings, valid) = match columns {
-            [Column::Array(array)]
-                if let Data::String(strings) = &array.data
-                    && strings.dictionary.len() <= MAX_REMEMBERED_STRINGS =>
-            {
-                (strings, array.valid.as_ref())
-            }
-            _ => return (0..len).map(look_up).collect(),
-        };
-        if !dictionary.as_ref().is_some_and(|known| Arc::ptr_eq(known, &strings.dictionary)) {
-            *dictionary = Some(strings.dictionary.clone());
-            self.known = vec![UNKNOWN; strings.dictionary.len()];
-        }
-        let known = &mut self.known[..];
-        let number = |(row, code): (usize, &u32)| match &mut known[*code as usize] {
-            _ if valid.is_some_and(|valid| !valid[row]) => look_up(row),
-            unknown @ &mut UNKNOWN => {
-                *unknown = look_up(row);
-                *unknown
-            }
-            known => *known,
-        };
-        strings.codes.iter().enumerate().map(number).collect()
+        (0..len).map(number).collect()
     }
 
     fn number_words(&mut self, columns: &[Column], len: usize) -> Option<Vec<u32>> {
         let Form::Words { kinds, tuples } = &mut self.form else { return None };
-        let columns = columns.iter().map(|column| words(column, len));
-        let columns: SmallVec<[_; 2]> = columns.collect::<Option<_>>()?;
         if kinds.is_empty() {
-            kinds.extend(columns.iter().map(|(kind, _)| *kind));
+            kinds.extend(columns.iter().map(Kind::of));
             tuples.table.reserve(len, |known| widen(known.0));
             tuples.items.reserve(len * self.width);
-        } else if !kinds.iter().eq(columns.iter().map(|(kind, _)| kind)) {
-            return None;
         }
-        let [(_, words)] = &columns[..] else {
+        let columns = kinds.iter_mut().zip(columns).map(|(kind, column)| kind.words(column, len));
+        let columns: SmallVec<[_; 2]> = columns.collect::<Option<_>>()?;
+        let [words] = &columns[..] else {
             let mut tuple = vec![0; self.width];
             let number = |row: usize| {
-                tuple.iter_mut().zip(&columns).for_each(|(word, column)| *word = column.1[row]);
+                tuple.iter_mut().zip(&columns).for_each(|(word, column)| *word = column[row]);
                 tuples.number(&tuple)
             };
             return Some((0..len).map(number).collect());
@@ -218,12 +211,15 @@ impl Numbering {
         let column = |position: usize| match &self.form {
             Form::Words { kinds, tuples } => {
                 let words = places(position).map(|place| tuples.items[place]);
-                match kinds.get(position).copied().flatten() {
-                    Some(owner) => Column::elements(owner, words.map(|row| row as u32).collect()),
-                    None => Column::integers(words.collect()),
+                match kinds.get(position) {
+                    Some(Kind::Rows(owner)) => {
+                        Column::elements(*owner, words.map(|row| row as u32).collect())
+                    }
+                    Some(Kind::Texts(texts)) => texts.column(&words.collect::<Vec<_>>()),
+                    _ => Column::integers(words.collect()),
                 }
             }
-            Form::Values(tuples, _) => {
+            Form::Values(tuples) => {
                 Column::from_values(places(position).map(|at| tuples.items[at].clone()).collect())
             }
         };

@@ -197,7 +197,7 @@ impl Scheduler<'_> {
 fn is_source(step: &Step) -> bool {
     match &step.kind {
         StepKind::ScanNodes(scan) => scan.seek.is_none() || !scan.narrowing.hints.is_empty(),
-        StepKind::ScanEdges(_) | StepKind::Unwind(..) => true,
+        StepKind::ScanEdges(_) | StepKind::Unwind(..) | StepKind::Feed(_) => true,
         _ => false,
     }
 }

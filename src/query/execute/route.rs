@@ -14,6 +14,8 @@ use crate::query::plan::Hop;
 /// The lists of so few nodes are read at once, without first asking how long they are.
 const FEW_NODES: usize = 32;
 const NODES_SKIMMED: usize = 128;
+/// Searching a list costs about as much as reading so many of its entries.
+pub const ENTRIES_PER_SEARCH: usize = 128;
 
 /// One way to leave the nodes of a table: one edge set, in one direction.
 pub struct Route<'a> {
@@ -72,9 +74,46 @@ impl<'a> Route<'a> {
         Ok(())
     }
 
-    fn follow_with_loops(&self, from: &[u32], wants_edges: bool, lists: &mut Lists) -> Result<()> {
+    /// Replaces `lists` with one node's edges to some others, which ascend. It searches for each.
+    pub fn follow_to(&self, from: u32, to: &[u32], lists: &mut Lists) -> Result<()> {
+        lists.clear();
+        for &far in to.iter().filter(|&&far| !self.skips_loops || far != from) {
+            self.edges.between(from, self.direction, far, &mut lists.edges)?;
+            lists.nodes.resize(lists.edges.len(), far);
+        }
+        Ok(())
+    }
+
+    /// Appends the number of loops at each node.
+    pub fn loops(&self, from: &[u32], counts: &mut Vec<u32>) -> Result<()> {
+        let (mut degrees, mut lists) = (Vec::new(), Lists::default());
+        self.edges.degrees(from, Direction::Out, &mut degrees)?;
+        let is_short = |degree: u32| degree as usize <= ENTRIES_PER_SEARCH;
+        let short = |(&node, &degree)| if is_short(degree) { node } else { NO_ROW };
+        let short: Vec<_> = from.iter().zip(&degrees).map(short).collect();
+        self.edges.expand(&short, Direction::Out, &mut lists.lengths, &mut lists.nodes, None)?;
+        let mut rest = &lists.nodes[..];
+        for (&node, degree) in from.iter().zip(degrees) {
+            counts.push(if is_short(degree) {
+                let list = rest.split_off(..degree as usize).unwrap_or_default();
+                list.iter().map(|far| u32::from(*far == node)).sum()
+            } else {
+                self.edges.between(node, Direction::Out, node, &mut lists.edges)?;
+                lists.edges.drain(..).len() as u32
+            });
+        }
+        Ok(())
+    }
+
+    /// [`Self::follow`] for a caller that skips loops itself.
+    pub fn follow_with_loops(
+        &self,
+        from: &[u32],
+        wants_edges: bool,
+        lists: &mut Lists,
+    ) -> Result<()> {
+        lists.clear();
         let Lists { lengths, nodes, edges } = lists;
-        [&mut *lengths, nodes, edges].into_iter().for_each(Vec::clear);
         Ok(self.edges.expand(from, self.direction, lengths, nodes, wants_edges.then_some(edges))?)
     }
 
@@ -94,6 +133,10 @@ impl<'a> Route<'a> {
 }
 
 impl Lists {
+    pub fn clear(&mut self) {
+        [&mut self.lengths, &mut self.nodes, &mut self.edges].into_iter().for_each(Vec::clear);
+    }
+
     fn remove_loops(&mut self, from: &[u32]) {
         let (mut start, mut kept) = (0, 0);
         for (node, length) in from.iter().zip(&mut self.lengths) {
@@ -190,11 +233,13 @@ impl<'l> Lanes<'l> {
     }
 
     /// [`Self::advance`] for a caller that keeps few of the neighbours, and so need not know their
-    /// number beforehand. It must skip loops itself.
-    pub fn skim(&mut self, wants_edges: bool) -> Result<Option<Range<usize>>> {
+    /// number beforehand.
+    pub fn skim(
+        &mut self,
+        follow: impl Fn(&Route, &[u32], &mut Lists) -> Result<()>,
+    ) -> Result<Option<Range<usize>>> {
         let Range { start, end } = self.rows_left;
-        let rows = start..end.min(start + NODES_SKIMMED);
-        self.read(rows, |route, from, lists| route.follow_with_loops(from, wants_edges, lists))
+        self.read(start..end.min(start + NODES_SKIMMED), follow)
     }
 
     fn read(

@@ -1,25 +1,22 @@
 //! Finds nodes and edges without following any: by key, through an index, or row by row.
 
 use std::ops::Bound;
-use std::sync::Arc;
 
 use ballroom_grammar::ast::BinaryOp;
-use ballroom_storage::{ColumnInfo, ColumnType, Nodes, Records, Validity, Value, Window};
-use foldhash::HashMap;
+use ballroom_storage::{ColumnInfo, Nodes, Records, Validity, Value, Window};
+
 use roaring::RoaringBitmap;
 use smallvec::SmallVec;
 
 use super::column::mismatch;
 use super::comparable::as_stored;
+use super::equalities::Equalities;
 use super::steps::Found;
 use super::time::Period;
 use super::{BATCH_ROWS, Batch, Flow, Owner, Reader};
 use crate::error::Result;
-use crate::query::functions::{self, Key};
+use crate::query::functions;
 use crate::query::plan::{Condition, EdgeScan, Expr, Narrowing, NodeScan};
-
-/// From this many lookups on, hashing a column that has no index beats scanning it for each.
-const LOOKUPS_WORTH_HASHING: usize = 4;
 
 /// A time index pays if it leaves at most one row in this many.
 const WORTHWHILE_NARROWING: u64 = 8;
@@ -27,22 +24,14 @@ const WORTHWHILE_NARROWING: u64 = 8;
 /// With this many rows of one table in hand, they go on alone and so stay typed.
 const ROWS_WORTH_A_BATCH: usize = 64;
 
-/// The rows that hold each value of a column.
-pub type HashIndex = HashMap<Key, SmallVec<[u32; 2]>>;
-
 /// How to find a table's nodes that have a given value.
 enum Finder<'a> {
     Key(&'a ColumnInfo),
     Index(&'a ColumnInfo),
-    Hash(Arc<HashIndex>),
-    Scan,
+    /// By hashing if that pays, and otherwise by a scan.
+    Hash(Equalities<'a>),
     /// The table has no such property.
     Nothing,
-}
-
-/// Dates and times that a typed comparison finds equal get one key.
-fn hash_key(value: Value) -> Key {
-    Key(value.as_time().map_or(value, Value::Int))
 }
 
 impl<'a> Reader<'a> {
@@ -53,7 +42,7 @@ impl<'a> Reader<'a> {
         for table in self.snapshot.catalog().node_tables() {
             if scan.node.table.is_none_or(|wanted| wanted == table.id) {
                 let nodes = self.snapshot.nodes(table.id)?;
-                tables.push((nodes, self.finder(nodes, scan.seek.as_ref(), input.len)?));
+                tables.push((nodes, self.finder(nodes, scan, input)));
             }
         }
         let seek = match &scan.seek {
@@ -63,25 +52,19 @@ impl<'a> Reader<'a> {
         for row in 0..input.len {
             for (nodes, finder) in &tables {
                 let owner = Owner::Table(nodes.id());
-                match (finder, &seek) {
-                    (Finder::Nothing, _) => {}
-                    (Finder::Key(_) | Finder::Index(_) | Finder::Hash(_), Some((seek, values))) => {
-                        let mut rows = find(nodes, finder, seek, values.get(row))?;
-                        rows.retain(|row| {
-                            scan.label.as_ref().is_none_or(|l| nodes.has_label(*row, l))
-                        });
-                        for rows in rows.chunks(BATCH_ROWS) {
-                            found.columns[0].rows.extend_from_slice(rows);
-                            found.columns[0].assign(owner);
-                            found.add(row, rows.len())?;
-                        }
-                    }
-                    _ => {
-                        let labelled = scan.label.as_ref().map(|label| nodes.with_label(label));
-                        let narrowed = self.narrow(nodes, &scan.narrowing, input, row)?;
-                        self.scan_rows(owner, intersect(labelled, narrowed), row, &mut found)?;
-                    }
-                }
+                let rows = match (finder, &seek) {
+                    (Finder::Hash(equalities), _) => equalities.rows(nodes, row)?.map(Into::into),
+                    (Finder::Nothing, _) | (_, None) => continue,
+                    (_, Some((seek, values))) => Some(find(nodes, finder, seek, values.get(row))?),
+                };
+                let Some(mut rows) = rows else {
+                    let labelled = scan.label.as_ref().map(|label| nodes.with_label(label));
+                    let narrowed = self.narrow(nodes, &scan.narrowing, input, row)?;
+                    self.scan_rows(owner, intersect(labelled, narrowed), row, &mut found)?;
+                    continue;
+                };
+                rows.retain(|row| scan.label.as_ref().is_none_or(|l| nodes.has_label(*row, l)));
+                add_rows(owner, &rows, row, &mut found)?;
             }
         }
         found.flush()
@@ -89,10 +72,20 @@ impl<'a> Reader<'a> {
 
     pub(super) fn scan_edges(&self, scan: &EdgeScan, mut found: Found) -> Flow {
         found.name([scan.hop.edge]);
-        for row in 0..found.input.len {
-            for owner in scan.sets(self.snapshot.catalog()).map(|set| Owner::Set(set.id)) {
-                let rows = self.narrow(self.records(owner)?, &scan.narrowing, found.input, row)?;
-                self.scan_rows(owner, rows, row, &mut found)?;
+        let (input, mut sets) = (found.input, SmallVec::<[_; 2]>::new());
+        for owner in scan.sets(self.snapshot.catalog()).map(|set| Owner::Set(set.id)) {
+            let records = self.records(owner)?;
+            sets.push((owner, records, self.equalities(records, None, &scan.narrowing, input)));
+        }
+        for row in 0..input.len {
+            for (owner, records, equalities) in &sets {
+                match equalities.rows(records, row)? {
+                    Some(rows) => add_rows(*owner, &rows, row, &mut found)?,
+                    None => {
+                        let rows = self.narrow(records, &scan.narrowing, input, row)?;
+                        self.scan_rows(*owner, rows, row, &mut found)?;
+                    }
+                }
             }
         }
         found.flush()
@@ -128,38 +121,17 @@ impl<'a> Reader<'a> {
         if is_enough { found.flush() } else { Ok(()) }
     }
 
-    fn finder(
-        &self,
-        nodes: &'a Nodes,
-        seek: Option<&Condition>,
-        lookups: usize,
-    ) -> Result<Finder<'a>> {
-        let Some(seek) = seek else { return Ok(Finder::Scan) };
+    fn finder(&self, nodes: &'a Nodes, scan: &NodeScan, input: &Batch) -> Finder<'a> {
         let schema = nodes.schema();
-        if let Some(key) = schema.key_column().filter(|key| key.name == seek.key) {
-            return Ok(Finder::Key(key));
-        }
-        let Some(column) = self.stored_column(nodes, &seek.key) else { return Ok(Finder::Nothing) };
-        if let Some(info) = schema.column(&seek.key).filter(|info| schema.is_indexed(info.id))
-            && info.column_type != ColumnType::Any
-        {
-            return Ok(Finder::Index(info));
-        }
-        if lookups < LOOKUPS_WORTH_HASHING {
-            return Ok(Finder::Scan);
-        }
-        let index = self.indexes.get_or_make(&(nodes.id(), seek.key.clone()), || {
-            let mut index = HashIndex::default();
-            for rows in nodes.live().iter().collect::<Vec<_>>().chunks(BATCH_ROWS) {
-                self.context.check_cancelled()?;
-                let values = column.gather(rows)?;
-                for (row, value) in rows.iter().zip(values.iter()).filter(|(_, v)| !v.is_null()) {
-                    index.entry(hash_key(value)).or_default().push(*row);
-                }
+        if let Some(seek) = &scan.seek {
+            match schema.column(&seek.key) {
+                Some(info) if schema.key == Some(info.id) => return Finder::Key(info),
+                Some(info) if schema.is_indexed(info.id) => return Finder::Index(info),
+                _ if self.stored_column(nodes, &seek.key).is_none() => return Finder::Nothing,
+                _ => {}
             }
-            Ok(index)
-        })?;
-        Ok(Finder::Hash(index))
+        }
+        Finder::Hash(self.equalities(nodes, scan.seek.as_ref(), &scan.narrowing, input))
     }
 
     /// The rows that the window and the indexes leave for one input row; `None` for all.
@@ -202,6 +174,15 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Adds some rows as matches of one input row.
+fn add_rows(owner: Owner, rows: &[u32], parent: usize, found: &mut Found) -> Flow {
+    rows.chunks(BATCH_ROWS).try_for_each(|rows| {
+        found.columns[0].rows.extend_from_slice(rows);
+        found.columns[0].assign(owner);
+        found.add(parent, rows.len())
+    })
+}
+
 /// The rows that may equal `value`, or for `IN` one of its items, in ascending order.
 fn find(
     nodes: &Nodes,
@@ -222,10 +203,7 @@ fn find(
                     rows.extend(nodes.lookup(column.id, equal, equal)?.into_iter().flatten());
                 }
             }
-            Finder::Hash(index) => {
-                rows.extend(index.get(&hash_key(value)).into_iter().flatten().copied())
-            }
-            Finder::Scan | Finder::Nothing => {}
+            Finder::Hash(_) | Finder::Nothing => {}
         }
         Ok(())
     };

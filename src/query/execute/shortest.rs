@@ -1,4 +1,5 @@
-//! Shortest paths, by searching breadth first from both ends until the two searches meet.
+//! Shortest paths, by searching breadth first from both ends until the two searches meet, or from
+//! one end to every other node.
 
 use std::collections::hash_map::Entry;
 
@@ -6,7 +7,7 @@ use ballroom_storage::{EdgeId, NodeId};
 use foldhash::HashMap;
 
 use super::Flow;
-use super::walk::{NODES_AT_ONCE, Stepper, Stride, Visit};
+use super::stepper::{NODES_AT_ONCE, Stepper, Stride, Visit};
 use crate::error::Result;
 use crate::query::plan::Repeat;
 
@@ -127,4 +128,35 @@ pub fn paths(
             second.trace(middle, &mut edges, &mut |edges| visit(goal, edges))
         })
     })
+}
+
+/// Visits one or all of the shortest paths from a node to each node that it reaches, with their
+/// edges if those are wanted.
+pub fn from_one(
+    stepper: &mut Stepper,
+    start: NodeId,
+    (wants_all, wants_edges): (bool, bool),
+    visit: Visit,
+) -> Flow {
+    let Repeat { min, max, .. } = *stepper.repeat;
+    if min == 0 {
+        visit(start, &[])?;
+    }
+    let (mut search, mut path) = (Search::new(start), Vec::new());
+    let nobody = Search { reached: HashMap::default(), ..Search::new(start) };
+    while search.depth < max && !search.frontier.is_empty() {
+        search.advance(stepper, &nobody, wants_all)?;
+        for &end in &search.frontier {
+            if !wants_all && !wants_edges {
+                visit(end, &[])?;
+                continue;
+            }
+            search.trace(end, &mut Vec::new(), &mut |back| {
+                path.clear();
+                path.extend(back.iter().rev());
+                visit(end, &path)
+            })?;
+        }
+    }
+    Ok(())
 }

@@ -40,6 +40,7 @@ impl Reader<'_> {
             }
             StepKind::Project(items) => next(self.project(items, batch)?.keeping(keep)),
             StepKind::Unwind(list, item) => self.unwind(list, *item, &batch, keep, next),
+            StepKind::Feed(call) => at(call.span, self.feed(call, &batch, keep, next)),
             StepKind::Optional(optional) => self.optional(optional, &batch, keep, next),
         }
     }

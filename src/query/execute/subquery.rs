@@ -19,9 +19,15 @@ impl Reader<'_> {
         let inputs = expr.inputs();
         let (mut counts, mut lists) = (vec![0; batch.len], vec![Vec::new(); batch.len]);
         let mut add = |origin: usize, result: &Batch, rows: std::ops::Range<usize>| {
-            counts[origin] += rows.len() as i64;
-            for column in plan.outputs.iter().map(|slot| result.column(*slot)) {
-                lists[origin].extend(rows.clone().map(|row| column.get(row)));
+            let Some(output) = plan.outputs.first() else {
+                counts[origin] += rows.len() as i64;
+                return;
+            };
+            for value in rows.map(|row| result.column(*output).get(row)) {
+                match value {
+                    Value::Int(count) if kind != SubqueryKind::Collect => counts[origin] += count,
+                    item => lists[origin].push(item),
+                }
             }
         };
         match plan.steps_for_many_rows(kind).filter(|_| batch.len > 1 && self.context.optimizes()) {

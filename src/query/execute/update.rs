@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use ballroom_storage::{Map, Transaction, Value};
 
-use super::column::mismatch;
-use super::evaluate::map_rows;
+use super::column::{map_rows, mismatch};
 use super::{Batch, Column, Reader, Writer};
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::WriteCounts;
@@ -54,7 +53,16 @@ impl Writer<'_, '_> {
         mut batch: Batch,
         is_merge: bool,
     ) -> Result<Batch> {
-        if updates.is_sequential && batch.len > 1 {
+        let has_no_repeats = |slot| match batch.column(slot) {
+            Column::Elements(_, rows) => {
+                rows.iter().collect::<foldhash::HashSet<_>>().len() == rows.len()
+            }
+            _ => false,
+        };
+        if updates.is_sequential
+            && batch.len > 1
+            && !updates.sole_subject.is_some_and(has_no_repeats)
+        {
             batch.rows().try_for_each(|row| self.update(updates, row, is_merge).map(drop))?;
             return Ok(batch);
         }

@@ -7,7 +7,7 @@ use ballroom_storage::Value;
 use super::batch::Packer;
 use super::{BATCH_ROWS, Batch, Column, Emit, Reader, Runner};
 use crate::access::Access;
-use crate::call::{Argument, Lookup};
+use crate::call::Lookup;
 use crate::context::Context;
 use crate::error::Result;
 use crate::query::WriteCounts;
@@ -85,19 +85,6 @@ impl<'a, 'b> Writer<'a, 'b> {
         packer.finish().map_or(Ok(()), emit)
     }
 
-    /// The arguments of each row.
-    fn arguments(&self, call: &Call, batch: &Batch) -> Result<Vec<Vec<Argument>>> {
-        let mut rows = vec![Vec::new(); batch.len];
-        for argument in &call.arguments {
-            let values = self.read(|reader| reader.evaluate(&argument.value, batch))?;
-            for (at, row) in rows.iter_mut().enumerate() {
-                let (span, entries) = (argument.value.span, argument.entries.clone());
-                row.push(Argument { value: values.get(at), span, entries });
-            }
-        }
-        Ok(rows)
-    }
-
     fn look_up(
         &self,
         lookup: &dyn Lookup,
@@ -107,7 +94,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         emit: Emit,
     ) -> Result<()> {
         let yielded = self
-            .arguments(call, batch)
+            .read(|reader| reader.arguments(call, batch))
             .and_then(|rows| lookup.call_rows(&rows, self.access.current(), self.context));
         let (origins, columns) = yielded.map_err(|error| error.at(call.span))?;
         for (yielded, origins) in yielded_batches(call, &columns).zip(origins.chunks(BATCH_ROWS)) {
@@ -117,7 +104,7 @@ impl<'a, 'b> Writer<'a, 'b> {
     }
 
     fn invoke(&mut self, call: &Call, row: &Batch) -> Result<Arc<[Batch]>> {
-        let arguments = self.arguments(call, row)?.swap_remove(0);
+        let arguments = self.read(|reader| reader.arguments(call, row))?.swap_remove(0);
         let columns =
             call.procedure.call(&arguments, &call.signature, self.access, self.context)?;
         let batches: Arc<[Batch]> = match &call.yields[..] {

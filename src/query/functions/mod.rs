@@ -29,6 +29,7 @@ pub(crate) use limits::{check_depth, list_from};
 pub(crate) use lists::{items, slice};
 pub(crate) use operators::{binary, index, property, truth, unary};
 pub(crate) use registry::Function;
+pub(crate) use strings::with_regex;
 pub(crate) use temporal::{parse_duration, parse_instant};
 pub(crate) use types::Types;
 

@@ -54,9 +54,9 @@ pub fn binary(op: BinaryOp, a: &Value, b: &Value) -> Result<Value> {
         BinaryOp::StartsWith => texts.map(|(text, part)| text.starts_with(part)),
         BinaryOp::EndsWith => texts.map(|(text, part)| text.ends_with(part)),
         BinaryOp::Contains => texts.map(|(text, part)| text.contains(part)),
-        BinaryOp::Matches => {
-            texts.map(|(text, pattern)| strings::matches(text, pattern)).transpose()?
-        }
+        BinaryOp::Matches => texts
+            .map(|(text, pattern)| strings::with_regex(pattern, |it| it.is_match(text)))
+            .transpose()?,
         BinaryOp::Add
         | BinaryOp::Subtract
         | BinaryOp::Multiply

@@ -80,8 +80,8 @@ fn split(arguments: &Arguments) -> Result<Value> {
     Ok(Value::List(parts.map(Value::from).collect()))
 }
 
-/// `text =~ pattern`: whether the pattern matches the whole text.
-pub fn matches(text: &str, pattern: &str) -> Result<bool> {
+/// Lends the right side of `=~`, which matches only a whole text.
+pub fn with_regex<T>(pattern: &str, work: impl FnOnce(&Regex) -> T) -> Result<T> {
     const PATTERNS_KEPT: usize = 32;
     thread_local! {
         static COMPILED: RefCell<HashMap<String, Regex, foldhash::fast::RandomState>> =
@@ -89,12 +89,12 @@ pub fn matches(text: &str, pattern: &str) -> Result<bool> {
     }
     COMPILED.with_borrow_mut(|compiled| {
         if let Some(regex) = compiled.get(pattern) {
-            return Ok(regex.is_match(text));
+            return Ok(work(regex));
         }
         if compiled.len() == PATTERNS_KEPT {
             compiled.clear();
         }
-        Ok(compiled.entry(pattern.to_owned()).or_insert(compile(pattern)?).is_match(text))
+        Ok(work(compiled.entry(pattern.to_owned()).or_insert(compile(pattern)?)))
     })
 }
 

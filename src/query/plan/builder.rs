@@ -90,6 +90,26 @@ impl Builder {
         self.push(kind);
     }
 
+    /// Makes a first call that can yield as it goes the source of a pipeline, so that its rows are
+    /// never held whole.
+    pub fn feed_from_first_call(&mut self) {
+        self.close();
+        let Some(Stage { kind: first, .. }) = self.stages.first_mut() else { return };
+        if !matches!(first, StageKind::Call(call) if call.procedure.as_feed().is_some()) {
+            return;
+        }
+        let empty = Pipeline { steps: Vec::new(), sink: Sink::Collect, page: Page::default() };
+        let StageKind::Call(call) = std::mem::replace(first, StageKind::Pipeline(empty)) else {
+            return;
+        };
+        if let Some(Stage { kind: StageKind::Pipeline(_), .. }) = self.stages.get(1) {
+            self.stages.remove(0);
+        }
+        if let StageKind::Pipeline(pipeline) = &mut self.stages[0].kind {
+            pipeline.steps.insert(0, StepKind::Feed(Box::new(call)).into());
+        }
+    }
+
     /// The plan, and the slots that it reads from the row that it starts with.
     pub fn finish(mut self, outputs: Vec<Slot>) -> (Plan, Slots) {
         self.close();

@@ -4,8 +4,8 @@ use ballroom_grammar::ast::{BinaryOp, Direction, UnaryOp};
 use ballroom_storage::{NodeTable, NodeTableId};
 
 use super::{
-    AggregateFunction, Condition, End, Expand, Expr, Hop, Narrowing, Op, Pipeline, Plan, Sink,
-    Slot, SlotNames, StageKind, Step, StepKind, UpdateKind, Updates,
+    AggregateFunction, Call, Condition, Degree, End, Expand, Expr, Hop, Narrowing, Op, Pipeline,
+    Plan, Sink, Slot, SlotNames, StageKind, Step, StepKind, UpdateKind, Updates,
 };
 use crate::profile::Operator;
 
@@ -66,9 +66,8 @@ impl Printer<'_> {
                     });
                 }),
                 StageKind::Call(call) => {
-                    let arguments = joined(call.arguments.iter().map(|a| self.expr(&a.value)));
                     let often = if call.is_per_row { "for each row" } else { "once" };
-                    self.line(format!("Call {}({arguments}) {often}", call.procedure.name()));
+                    self.line(format!("{} {often}", self.call(call)));
                 }
                 StageKind::Apply { branches, .. } => {
                     branches.iter().for_each(|branch| self.nested("Subquery", |p| p.plan(branch)));
@@ -144,6 +143,9 @@ impl Printer<'_> {
                     format!("Intersect {}{hop}({other})", self.expand(expand, ""))
                 }
                 StepKind::Expand(expand) => format!("Expand {}", self.expand(expand, "")),
+                StepKind::Degree(Degree { expand, other: Some(other), .. }) => {
+                    format!("Count {}, {}", self.expand(other, ""), self.expand(expand, ""))
+                }
                 StepKind::Degree(degree) => {
                     let except = if degree.taken.is_empty() { "" } else { " except " };
                     let taken = self.names(&degree.taken);
@@ -179,6 +181,7 @@ impl Printer<'_> {
                 StepKind::Unwind(list, item) => {
                     format!("Unwind {} AS {}", self.expr(list), self.slots.name(*item))
                 }
+                StepKind::Feed(call) => self.call(call),
                 StepKind::Optional(optional) => {
                     self.nested("Optional", |printer| printer.steps(&optional.steps));
                     self.measured(first, step);
@@ -215,6 +218,11 @@ impl Printer<'_> {
             };
             self.line(format!("{} ({})", action.trim_end_matches(':'), self.exprs(&update.args)));
         }
+    }
+
+    fn call(&self, call: &Call) -> String {
+        let arguments = joined(call.arguments.iter().map(|argument| self.expr(&argument.value)));
+        format!("Call {}({arguments})", call.procedure.name())
     }
 
     fn names(&self, slots: &[Slot]) -> String {

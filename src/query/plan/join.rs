@@ -33,7 +33,23 @@ pub fn join(
         steps: Vec::new(),
     };
     writer.write(&search.best_order()?);
+    hint_meetings(&mut writer.steps);
     Ok(writer.steps)
+}
+
+/// Tells each intersection of the next filter's tests that read only the two nodes of its first hop.
+fn hint_meetings(steps: &mut [StepKind]) {
+    for position in 1..steps.len() {
+        if let [
+            StepKind::Expand(Expand { from, to, meeting: Some(meeting), .. }),
+            StepKind::Filter(tests),
+        ] = &mut steps[position - 1..=position]
+        {
+            let ends = Slots::from([*from, to.slot]);
+            let is_hint = |test: &&Expr| test.is_deterministic() && test.inputs().is_subset(&ends);
+            meeting.hints = tests.iter().filter(is_hint).cloned().collect();
+        }
+    }
 }
 
 struct Writer<'a> {
@@ -239,8 +255,12 @@ impl Writer<'_> {
             return false;
         };
         let mut meeting = match [closing.from, closing.to.slot].map(|end| end == last.to.slot) {
-            [false, true] => Meeting { from: closing.from, hop: closing.hop.clone() },
-            [true, false] => Meeting { from: closing.to.slot, hop: closing.hop.reversed() },
+            [false, true] => {
+                Meeting { from: closing.from, hop: closing.hop.clone(), hints: Vec::new() }
+            }
+            [true, false] => {
+                Meeting { from: closing.to.slot, hop: closing.hop.reversed(), hints: Vec::new() }
+            }
             _ => return false,
         };
         let age = |node: Slot| self.found.iter().position(|found| *found == node);

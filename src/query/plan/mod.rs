@@ -94,6 +94,8 @@ pub enum StepKind {
     Project(Vec<(Slot, Expr)>),
     Unwind(Expr, Slot),
     Optional(Optional),
+    /// A statement's first call, if it can yield as it goes.
+    Feed(Box<Call>),
 }
 
 /// For each row, the nodes of one table or of all.
@@ -176,6 +178,8 @@ pub struct Expand {
 pub struct Meeting {
     pub from: Slot,
     pub hop: Hop,
+    /// Tests of the first hop's two nodes that a later filter repeats, so the step is free to apply them.
+    pub hints: Vec<Expr>,
 }
 
 /// The rows from which a hop has a match, with the number of matches in the slot of its edge.
@@ -183,6 +187,9 @@ pub struct Degree {
     pub expand: Expand,
     /// Edges that fill other places in the pattern, and so are no match.
     pub taken: Vec<Slot>,
+    /// A second hop from the same node, so that pairs of matches are counted. No edge but its own is
+    /// then among `taken`.
+    pub other: Option<Expand>,
 }
 
 /// Several hops from a known node, with no edge twice. The hop's slot gets the list of edges.
@@ -261,6 +268,8 @@ pub struct Updates {
     pub items: Vec<Update>,
     /// Whether a row may read what the one before it wrote, so that they must go one at a time.
     pub is_sequential: bool,
+    /// The one element that they write and read, so that rows with different ones need no order.
+    pub sole_subject: Option<Slot>,
 }
 
 pub struct Update {

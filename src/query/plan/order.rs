@@ -11,6 +11,7 @@ use super::{Pattern, Slot, Slots};
 use crate::error::{Error, ErrorKind, Result};
 
 const FIRST_MOVES_TRIED: usize = 6;
+const GOALS_WORTH_ONE_SEARCH: f64 = 64.0;
 
 /// What it costs to reach one node's edges, or to search an index, in rows read.
 const ADJACENCY_COST: f64 = 3.0;
@@ -169,6 +170,8 @@ impl<'a> Search<'a> {
         let work = match self.seek(node, unknown) {
             Some(seek) if seek.is_key => 1.0,
             Some(seek) if seek.is_indexed => ADJACENCY_COST + estimate.count * seek.share,
+            // A column that is often searched hashes itself.
+            Some(seek) => 2.0 * ADJACENCY_COST + estimate.count * (2.0 * seek.share).min(1.0),
             _ => estimate.count * estimate.labelled.min(estimate.scanned),
         };
         Choice {
@@ -190,6 +193,8 @@ impl<'a> Search<'a> {
             match (repeat.shortest, known) {
                 _ if !is_ready => return None,
                 (Some(_), (true, true)) | (None, (true, _) | (_, true)) => {}
+                (Some(_), (true, false)) if self.are_many(edge.right, unknown) => {}
+                (Some(_), (false, true)) if self.are_many(edge.left, unknown) => {}
                 _ => return None,
             }
         }
@@ -222,6 +227,14 @@ impl<'a> Search<'a> {
             work: ADJACENCY_COST + fan_out,
             rows: fan_out * estimate.selectivity * share,
         })
+    }
+
+    /// Whether one search for all of a node's candidates beats a search for each.
+    fn are_many(&self, node: usize, unknown: &Slots) -> bool {
+        let estimate = &self.nodes[node];
+        self.optimizes
+            && estimate.seeks.is_empty()
+            && estimate.count * self.share(node, unknown) >= GOALS_WORTH_ONE_SEARCH
     }
 
     /// The position of the move that found a node; `None` for one that an earlier clause bound.

@@ -93,7 +93,7 @@ fn prune_steps(steps: &mut [Step], live: &mut Slots) {
             StepKind::Expand(expand) => prune_expand(expand, live),
             StepKind::Degree(degree) => {
                 prune_expand(&degree.expand, live);
-                live.extend(&degree.taken);
+                live.extend(degree.taken.iter().filter(|_| degree.other.is_none()));
             }
             StepKind::Walk(walk) => {
                 prune_expand(&walk.expand, live);
@@ -108,6 +108,9 @@ fn prune_steps(steps: &mut [Step], live: &mut Slots) {
             StepKind::Unwind(list, item) => {
                 live.remove(item);
                 list.add_inputs(live);
+            }
+            StepKind::Feed(call) => {
+                live.retain(|slot| call.yields.iter().all(|(_, own)| own != slot))
             }
             StepKind::Optional(optional) => {
                 let wanted = optional.introduced.iter().filter(|slot| live.remove(slot));

@@ -5,15 +5,15 @@ use ballroom_grammar::ast::SubqueryKind;
 use ballroom_storage::Value;
 
 use super::{
-    AggregateFunction, Aggregation, Degree, Expr, Op, Page, Pipeline, Plan, Sink, Slot, Stage,
-    StageKind, Step, StepKind,
+    AggregateFunction, Aggregation, Degree, Expand, Expr, Narrowing, NodeScan, Op, Page, Pipeline,
+    Plan, Sink, Slot, Slots, Stage, StageKind, Step, StepKind,
 };
 use crate::query::functions::Aggregate;
 
 impl Pipeline {
     /// Each needs every `keep` filled in, and says whether it has put those out of date.
-    pub(super) const SHORTCUTS: [fn(&mut Self) -> bool; 3] =
-        [Self::count_rows, Self::count_last_hop, Self::reach_once];
+    pub(super) const SHORTCUTS: [fn(&mut Self) -> bool; 4] =
+        [Self::count_rows, Self::count_last_hop, Self::count_two_hops, Self::reach_once];
 
     /// `count(x)` is `count(*)` where a step has matched `x`.
     fn count_rows(&mut self) -> bool {
@@ -31,16 +31,28 @@ impl Pipeline {
         has_changed
     }
 
-    /// A last hop whose edges and far nodes nothing reads gives its degree in place of its rows.
+    /// Where aggregates only count rows, or ignore repeats, they can take a last hop's degree.
     fn count_last_hop(&mut self) -> bool {
-        let Sink::Group { aggregates, .. } = &mut self.sink else { return false };
-        let is_tail = |step: &Step| matches!(step.kind, StepKind::Filter(_) | StepKind::Project(_));
-        let Some(position) = self.steps.iter().rposition(|step| !is_tail(step)) else {
+        let is_counted = |a: &Aggregation| a.args.is_empty() || a.ignores_repeats();
+        let only_counts = matches!(&self.sink, Sink::Group { aggregates, .. } if aggregates.iter().all(is_counted));
+        let degree = only_counts.then(|| self.last_hop_as_degree()).flatten();
+        let (Some(degree), Sink::Group { aggregates, .. }) = (degree, &mut self.sink) else {
             return false;
         };
+        for count in aggregates.iter_mut().filter(|aggregate| aggregate.args.is_empty()) {
+            count.function = AggregateFunction::Other(Aggregate::Sum);
+            count.args.push(degree.clone());
+        }
+        true
+    }
+
+    /// Has a last hop whose edges and far nodes nothing reads give its degree in place of its rows.
+    fn last_hop_as_degree(&mut self) -> Option<Expr> {
+        let is_tail = |step: &Step| matches!(step.kind, StepKind::Filter(_) | StepKind::Project(_));
+        let position = self.steps.iter().rposition(|step| !is_tail(step))?;
         let (before, rest) = self.steps.split_at_mut(position);
         let Some((Step { kind: StepKind::Expand(expand), keep }, tail)) = rest.split_first() else {
-            return false;
+            return None;
         };
         let (edge, span) = (expand.hop.edge, expand.hop.span);
         let taken = |test: &Expr| match (&test.op, &test.args[..]) {
@@ -59,25 +71,48 @@ impl Pipeline {
             }
             _ => (Some(Vec::new()), keep),
         };
-        let is_counted = |a: &Aggregation| a.args.is_empty() || a.ignores_repeats();
-        let Some(taken) = taken.filter(|_| {
-            expand.takes_shortcuts
-                && !expand.is_closing
-                && expand.meeting.is_none()
-                && !keep.contains(&edge)
-                && !keep.contains(&expand.to.slot)
-                && tail.iter().all(Step::is_deterministic)
-                && aggregates.iter().all(is_counted)
-        }) else {
+        let taken = taken
+            .filter(|_| expand.is_countable(keep) && tail.iter().all(Step::is_deterministic))?;
+        let replaced = position..position + 1 + usize::from(!taken.is_empty());
+        let degree = StepKind::Degree(Degree { expand: expand.clone(), taken, other: None });
+        self.steps.splice(replaced, [degree.into()]);
+        Some(Expr::slot(edge, span))
+    }
+
+    /// Two counted hops that meet at a node are the product of its degrees. If the first leads to that
+    /// node from a plain scan, the scan starts there instead.
+    fn count_two_hops(&mut self) -> bool {
+        let is_degree = |step: &Step| matches!(step.kind, StepKind::Degree(_));
+        let Some(position) = self.steps.iter().rposition(is_degree) else { return false };
+        let [
+            before @ ..,
+            Step { kind: StepKind::Expand(first), .. },
+            Step { kind: StepKind::Degree(degree), keep },
+        ] = &mut self.steps[..=position]
+        else {
             return false;
         };
-        for count in aggregates.iter_mut().filter(|aggregate| aggregate.args.is_empty()) {
-            count.function = AggregateFunction::Other(Aggregate::Sum);
-            count.args.push(Expr::slot(edge, span));
+        if degree.other.is_some() || degree.taken.iter().any(|edge| *edge != first.hop.edge) {
+            return false;
         }
-        let replaced = position..position + 1 + usize::from(!taken.is_empty());
-        let degree = StepKind::Degree(Degree { expand: expand.clone(), taken });
-        self.steps.splice(replaced, [degree.into()]);
+        let mut other = first.clone();
+        let mut scan = None;
+        if first.to.slot == degree.expand.from
+            && let Some(Step { kind: StepKind::ScanNodes(start), .. }) = before.last_mut()
+            && start.node.slot == first.from
+            && start.is_plain()
+        {
+            (other.from, other.hop, other.to) = (first.to.slot, first.hop.reversed(), start.node);
+            scan = Some(start);
+        }
+        if other.from != degree.expand.from || !other.is_countable(keep) {
+            return false;
+        }
+        if let Some(scan) = scan {
+            scan.node = first.to;
+        }
+        degree.other = Some(other);
+        self.steps.remove(position - 1);
         true
     }
 
@@ -101,7 +136,39 @@ impl Pipeline {
     }
 }
 
+impl Expand {
+    /// Whether its number of matches is all that matters to steps that read these slots.
+    fn is_countable(&self, keep: &Slots) -> bool {
+        self.takes_shortcuts
+            && !self.is_closing
+            && self.meeting.is_none()
+            && !keep.contains(&self.hop.edge)
+            && !keep.contains(&self.to.slot)
+    }
+}
+
+impl NodeScan {
+    /// Whether it gives every node of its tables.
+    fn is_plain(&self) -> bool {
+        let Narrowing { window, hints } = &self.narrowing;
+        self.seek.is_none() && self.label.is_none() && window.is_empty() && hints.is_empty()
+    }
+}
+
 impl Plan {
+    /// Lets a row of a `COUNT` or `EXISTS` subquery stand for as many as its one output says, if its
+    /// last hop can be counted.
+    pub fn count_last_hop(&mut self, kind: SubqueryKind) {
+        if let [Stage { kind: StageKind::Pipeline(pipeline), .. }] = &mut self.stages[..]
+            && let (Sink::Collect, Page { skip: None, limit }) = (&pipeline.sink, &pipeline.page)
+            && (kind == SubqueryKind::Exists || kind == SubqueryKind::Count && limit.is_none())
+            && let Some(degree) = pipeline.last_hop_as_degree()
+        {
+            self.outputs.extend(degree.as_slot());
+            self.prune();
+        }
+    }
+
     /// Lets [`Slot::ORIGIN`] through the steps of a subquery.
     pub fn carry_origin(&mut self) {
         if let [Stage { kind: StageKind::Pipeline(pipeline), .. }] = &mut self.stages[..] {
@@ -122,6 +189,7 @@ impl Plan {
         for step in steps {
             match &step.kind {
                 StepKind::Expand(expand) => hops += usize::from(!expand.is_closing),
+                StepKind::Degree(_) => hops += 1,
                 StepKind::Filter(_) | StepKind::Project(_) => {}
                 _ => return None,
             }

@@ -1,23 +1,30 @@
 //! Which rows a run holds, and where each lies in its arrays.
 
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use rkyv::{Archive, Deserialize, Serialize};
 
 use super::{Packed, Piece, RunWriter};
 use crate::error::Result;
 
-#[derive(Clone, Copy, Archive, Serialize, Deserialize)]
+/// The most listed rows for which a sieve is made, since its first reader waits for that.
+const MOST_SIEVED: usize = 1 << 16;
+
+#[derive(Clone, Archive, Serialize, Deserialize)]
 pub(crate) struct RowMap {
     pub first: u32,
     pub end: u32,
     /// The rows in order, unless it holds every row of its range.
     listed: Option<Packed>,
+    /// A bit for each listed row, by its low bits, which spares most searches for the others.
+    #[rkyv(with = rkyv::with::Skip)]
+    sieve: OnceLock<Arc<[u32]>>,
 }
 
 impl RowMap {
     pub fn whole(rows: Range<u32>) -> Self {
-        Self { first: rows.start, end: rows.end, listed: None }
+        Self { first: rows.start, end: rows.end, listed: None, sieve: OnceLock::new() }
     }
 
     /// `rows` ascend.
@@ -50,6 +57,21 @@ impl RowMap {
             return Ok(None);
         }
         let Some(listed) = &self.listed else { return Ok(Some((row - self.first) as usize)) };
+        match self.sieve.get() {
+            Some(words) if words[word_of(row, words.len())] & 1 << (row % 32) == 0 => Ok(None),
+            _ => self.search(piece, listed, row),
+        }
+    }
+
+    fn search(&self, piece: &Piece, listed: &Packed, row: u32) -> Result<Option<usize>> {
+        if self.sieve.get().is_none() && listed.len() <= MOST_SIEVED {
+            let len = listed.len().next_power_of_two();
+            let mut words = vec![0; len];
+            for row in self.all_rows(piece)? {
+                words[word_of(row, len)] |= 1 << (row % 32);
+            }
+            self.sieve.get_or_init(|| words.into());
+        }
         let position = self.rank(piece, row)?;
         Ok((listed.get(piece, position)? == i64::from(row)).then_some(position))
     }
@@ -82,4 +104,10 @@ impl RowMap {
     pub fn all_rows(&self, piece: &Piece) -> Result<Vec<u32>> {
         self.rows(piece, self.positions(piece, self.first..self.end)?)
     }
+}
+
+/// A row's place among some words, whose number is a power of two.
+#[inline(always)]
+fn word_of(row: u32, words: usize) -> usize {
+    (row as usize / 32) & (words - 1)
 }

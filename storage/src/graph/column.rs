@@ -10,6 +10,7 @@ use rkyv::{Archive, Deserialize, Serialize};
 use roaring::RoaringBitmap;
 
 pub use self::layers::{Layer, VectorIndexer};
+use super::lookup::Lookup;
 use super::row_set::{RowSet, bitmap_of};
 use super::sieve::Sieve;
 use crate::array::Array;
@@ -73,6 +74,7 @@ pub struct Column {
     recent: OrdMap<u32, Value>,
     /// The rows of `recent` that lie before the end of the runs.
     overwritten: Sieve,
+    pub(super) lookup: Lookup,
 }
 
 /// A batch that is put together from several runs. A later part overrides an earlier one.
@@ -121,7 +123,15 @@ impl Assembly {
 impl Column {
     pub(super) fn new(id: ColumnId, column_type: ColumnType) -> Self {
         let (runs, vector_indexes, recent, overwritten) = Default::default();
-        Self { id, column_type, runs, vector_indexes, recent, overwritten }
+        Self {
+            id,
+            column_type,
+            runs,
+            vector_indexes,
+            recent,
+            overwritten,
+            lookup: Lookup::default(),
+        }
     }
 
     /// Its type.
@@ -241,6 +251,7 @@ impl Column {
         if row < self.end_of_runs() {
             self.overwritten.insert(row);
         }
+        self.lookup.insert(row, &value);
         self.recent.insert(row, value);
     }
 

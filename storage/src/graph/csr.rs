@@ -9,7 +9,7 @@ use rkyv::{Archive, Deserialize, Serialize};
 
 use super::{join, sorted};
 use crate::error::Result;
-use crate::format::{Packed, Piece, RowMap, Run, RunWriter};
+use crate::format::{Packed, Piece, RowMap, Run, RunWriter, partition_point};
 
 /// Offsets are kept for a whole range of nodes if one in this many has an edge.
 const DENSE_SHARE: usize = 16;
@@ -153,6 +153,22 @@ impl EdgeRun {
         self.lists[way as usize].neighbours.scan_rows(piece, entries, out)
     }
 
+    /// Those of a node's entries that lead to one neighbour.
+    pub(super) fn entries_to(
+        &self,
+        piece: &Piece,
+        entries: Range<usize>,
+        way: Direction,
+        neighbour: u32,
+    ) -> Result<Range<usize>> {
+        let start = self.seek(piece, entries.clone(), way, neighbour)?;
+        let neighbours = &self.lists[way as usize].neighbours;
+        if start == entries.end || neighbours.get(piece, start)? != i64::from(neighbour) {
+            return Ok(start..start);
+        }
+        Ok(start..self.seek(piece, start + 1..entries.end, way, neighbour.saturating_add(1))?)
+    }
+
     /// The first of some entries whose neighbour is at least `least`, or their end.
     pub(super) fn seek(
         &self,
@@ -161,15 +177,9 @@ impl EdgeRun {
         way: Direction,
         least: u32,
     ) -> Result<usize> {
-        let Range { mut start, mut end } = entries;
-        while start < end {
-            let middle = start.midpoint(end);
-            match self.lists[way as usize].neighbours.get(piece, middle)? < i64::from(least) {
-                true => start = middle + 1,
-                false => end = middle,
-            }
-        }
-        Ok(start)
+        let neighbours = &self.lists[way as usize].neighbours;
+        let is_below = |at| Ok(neighbours.get(piece, entries.start + at)? < i64::from(least));
+        Ok(entries.start + partition_point(entries.len(), is_below)?)
     }
 
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! An edge set: records with their ends, and adjacency in both directions.
 
+use std::collections::BTreeMap;
 use std::ops::{Deref, Range};
 
 use imbl::{OrdSet, Vector};
@@ -126,14 +127,45 @@ impl Edges {
 
     /// Appends the [`Self::degree`] of each node.
     pub fn degrees(&self, from: &[u32], direction: Direction, counts: &mut Vec<u32>) -> Result<()> {
+        const WORTH_REMEMBERING: u32 = 64;
         counts.reserve(from.len());
+        // A list that has changed is counted edge by edge, and a hub may come in every row.
+        let mut hubs = BTreeMap::new();
         for &node in from {
             counts.push(match self.plain_list(node, direction)? {
                 Some(entries) => entries.len() as u32,
-                None => self.degree(node, direction)?,
+                None if let Some(&degree) = hubs.get(&node) => degree,
+                None => {
+                    let degree = self.degree(node, direction)?;
+                    hubs.extend((degree >= WORTH_REMEMBERING).then_some((node, degree)));
+                    degree
+                }
             });
         }
         Ok(())
+    }
+
+    /// Appends the live edges from a node to one neighbour, by row. It searches the node's list,
+    /// and does not read it.
+    pub fn between(&self, node: u32, way: Direction, far: u32, edges: &mut Vec<u32>) -> Result<()> {
+        let first = edges.len();
+        for Run { piece, layout } in self.runs.iter() {
+            let entries = layout.entries_to(piece, layout.entries(piece, node, way)?, way, far)?;
+            if !entries.is_empty() {
+                layout.read_rows(piece, &[entries], way, edges)?;
+            }
+        }
+        edges.extract_if(first.., |row| self.deleted.contains(*row)).for_each(drop);
+        if self.recent.nodes[way as usize].may_contain(node) {
+            let entries = Entry::new(node, far, 0)..=Entry::new(node, far, u32::MAX);
+            edges.extend(self.recent.lists[way as usize].range(entries).map(Entry::edge));
+        }
+        Ok(())
+    }
+
+    /// About how long a node's list is, at a cost that does not grow with it.
+    pub fn sealed_degree(&self, node: u32, way: Direction) -> Result<usize> {
+        self.runs.iter().map(|run| Ok(run.layout.entries(&run.piece, node, way)?.len())).sum()
     }
 
     /// [`Self::neighbours`] or [`Self::incident`] for each of many nodes in turn, with the length
@@ -230,8 +262,8 @@ impl Edges {
             }
             let mut parallel = place as usize - count_below(neighbour)?;
             for (Run { piece, layout }, list) in &lists {
-                let start = layout.seek(piece, list.clone(), way, neighbour)?;
-                let end = layout.seek(piece, start..list.end, way, neighbour.saturating_add(1))?;
+                let Range { start, end } =
+                    layout.entries_to(piece, list.clone(), way, neighbour)?;
                 if start + parallel < end {
                     let entry = start + parallel..start + parallel + 1;
                     layout.read_rows(piece, std::slice::from_ref(&entry), way, edges)?;

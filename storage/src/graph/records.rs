@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use roaring::RoaringBitmap;
 
+use super::lookup::{HashValue, Lookup};
 use super::order_index::{OrderIndex, Ordering, Search};
 use super::row_set::RowSet;
 use super::state::Visitor;
@@ -136,6 +137,24 @@ impl Records {
             }
             None => Ok(Some(RoaringBitmap::new())),
         }
+    }
+
+    /// Appends the live rows that may have a value in one of its columns, in any order and with
+    /// repeats, and says whether those are all. They are not if they would be more than `most`, or
+    /// if the column has been searched too seldom to be worth hashing.
+    pub fn candidates(
+        &self,
+        column: &Column,
+        (value, hash): (&Value, HashValue),
+        most: usize,
+        out: &mut Vec<u32>,
+    ) -> Result<bool> {
+        let scan = |start, end| column.scan(start..end);
+        let Some(mut rows) = column.lookup.rows(value, hash, self.bound, scan)? else {
+            return Ok(false);
+        };
+        out.extend(rows.by_ref().filter(|&row| self.is_live(row)).take(most));
+        Ok(rows.next().is_none())
     }
 
     /// When a row is valid.
@@ -279,7 +298,9 @@ impl Records {
         let first = self.bound;
         self.bound += len;
         for (column, run) in runs {
-            self.column_mut(column).runs.push(run);
+            let column = self.column_mut(column);
+            column.runs.push(run);
+            column.lookup = Lookup::default();
         }
         self.each_index(|index, records| index.add_run(records, &records.live_from(first)))
     }
