@@ -67,7 +67,7 @@ impl Database {
     /// Lets `CALL` run a procedure of the application's own, until the database is closed. Do this
     /// before the handle is cloned or has a session.
     pub fn register(&mut self, procedure: procedures::CustomProcedure) -> Result<()> {
-        Shared::register(&mut self.shared, Arc::new(procedure))
+        Shared::register(&mut self.shared, procedure)
     }
 
     /// Runs one statement. If it returns, all of its writes are durable; if it fails, none is made.

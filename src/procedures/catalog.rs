@@ -4,12 +4,7 @@ use ballroom_storage::{
     Catalog, ColumnId, NodeTableId, Schema, Snapshot, TableKind, Validity, Value,
 };
 
-use super::ANALYSES;
 use super::arguments::{Columns, signature_columns, to_columns};
-use super::describe::Describe;
-use super::history::PASTS;
-use super::nearest::Nearest;
-use super::storing::Refresh;
 use crate::access::Access;
 use crate::call::{Argument, Procedure, Signature, Yield};
 use crate::context::Context;
@@ -20,13 +15,13 @@ type Row = Vec<Value>;
 
 /// A procedure without arguments.
 pub(super) struct Listing {
-    name: &'static str,
-    purpose: &'static str,
-    columns: Columns,
+    pub name: &'static str,
+    pub purpose: &'static str,
+    pub columns: Columns,
     rows: fn(&Snapshot) -> Result<Vec<Row>>,
 }
 
-pub(super) static LISTINGS: [Listing; 5] = [
+pub(super) static LISTINGS: [Listing; 6] = [
     Listing {
         name: "show_tables",
         purpose: "lists the node and edge tables",
@@ -39,6 +34,24 @@ pub(super) static LISTINGS: [Listing; 5] = [
             ("validity", Yield::String),
         ],
         rows: tables,
+    },
+    Listing {
+        name: "show_columns",
+        purpose: "lists the properties of each table",
+        columns: &[
+            ("table", Yield::String),
+            ("element", Yield::String),
+            ("name", Yield::String),
+            ("type", Yield::String),
+            ("role", Yield::String),
+        ],
+        rows: columns,
+    },
+    Listing {
+        name: "show_labels",
+        purpose: "lists the labels of nodes",
+        columns: &[("label", Yield::String)],
+        rows: labels,
     },
     Listing {
         name: "show_subgraphs",
@@ -63,12 +76,6 @@ pub(super) static LISTINGS: [Listing; 5] = [
         rows: results,
     },
     Listing {
-        name: "show_procedures",
-        purpose: "lists the procedures",
-        columns: &[("usage", Yield::String), ("purpose", Yield::String), ("options", Yield::List)],
-        rows: procedures,
-    },
-    Listing {
         name: "check",
         purpose: "verifies every checksum and index",
         columns: &[("status", Yield::String)],
@@ -85,12 +92,7 @@ impl Procedure for &'static Listing {
     }
 
     fn bind(&self, arguments: &[Option<Argument>]) -> Result<Signature> {
-        if !arguments.is_empty() {
-            let message = format!("`{}` takes no arguments", self.name);
-            return Err(Error::new(ErrorKind::Argument, message));
-        }
-        let columns = signature_columns(self.columns);
-        Ok(Signature { columns, writes: false, reads_whole_graph: false })
+        bind_listing(self.name, self.columns, arguments)
     }
 
     fn call(
@@ -102,6 +104,17 @@ impl Procedure for &'static Listing {
     ) -> Result<Vec<Vec<Value>>> {
         Ok(to_columns(self.columns.len(), (self.rows)(access.current())?))
     }
+}
+
+pub(super) fn bind_listing(
+    name: &str,
+    columns: Columns,
+    arguments: &[Option<Argument>],
+) -> Result<Signature> {
+    if !arguments.is_empty() {
+        return Err(Error::new(ErrorKind::Argument, format!("`{name}` takes no arguments")));
+    }
+    Ok(Signature { columns: signature_columns(columns), writes: false, reads_whole_graph: false })
 }
 
 fn tables(snapshot: &Snapshot) -> Result<Vec<Row>> {
@@ -138,12 +151,7 @@ fn table_row(schema: &Schema, element: &str, count: i64, ends: Value) -> Row {
         TableKind::Open => "open",
     };
     let columns = schema.columns.iter().map(|column| {
-        let role = match column.id {
-            id if schema.key == Some(id) => " PRIMARY KEY",
-            id if schema.is_indexed(id) => " INDEXED",
-            id if schema.has_vector_index(id) => " VECTOR INDEXED",
-            _ => "",
-        };
+        let role = role(schema, column.id).map(|role| format!(" {role}")).unwrap_or_default();
         format!("{} {}{role}", column.name, column.column_type).into()
     });
     let name = |id: ColumnId| schema.column_by_id(id).map_or("", |column| &column.name);
@@ -153,13 +161,49 @@ fn table_row(schema: &Schema, element: &str, count: i64, ends: Value) -> Row {
         Validity::From(start, Some(end)) => format!("FROM {} TO {}", name(start), name(end)),
     });
     vec![
-        Some(schema.name.clone()).filter(|name| !name.is_empty()).into(),
+        table_name(schema),
         format!("{origin} {element}").into(),
         count.into(),
         Value::List(columns.collect()),
         ends,
         validity.into(),
     ]
+}
+
+/// Null for the open table.
+fn table_name(schema: &Schema) -> Value {
+    Some(schema.name.clone()).filter(|name| !name.is_empty()).into()
+}
+
+fn role(schema: &Schema, column: ColumnId) -> Option<&'static str> {
+    match column {
+        id if schema.key == Some(id) => Some("PRIMARY KEY"),
+        id if schema.is_indexed(id) => Some("INDEXED"),
+        id if schema.has_vector_index(id) => Some("VECTOR INDEXED"),
+        _ => None,
+    }
+}
+
+fn columns(snapshot: &Snapshot) -> Result<Vec<Row>> {
+    let catalog = snapshot.catalog();
+    let nodes = catalog.node_tables().iter().map(|table| (&table.schema, "node"));
+    let edges = catalog.edge_tables().iter().map(|table| (&table.schema, "edge"));
+    let mut rows = Vec::new();
+    for (schema, element) in nodes.chain(edges) {
+        rows.extend(schema.columns.iter().map(|column| {
+            let (name, of_type) =
+                (column.name.clone().into(), column.column_type.to_string().into());
+            vec![table_name(schema), element.into(), name, of_type, role(schema, column.id).into()]
+        }));
+    }
+    Ok(rows)
+}
+
+fn labels(snapshot: &Snapshot) -> Result<Vec<Row>> {
+    let catalog = snapshot.catalog();
+    let tables = catalog.node_tables().iter().map(|table| &table.schema.name);
+    let labels = tables.filter(|name| !name.is_empty()).chain(catalog.labels());
+    Ok(labels.map(|label| vec![label.clone().into()]).collect())
 }
 
 fn subgraphs(snapshot: &Snapshot) -> Result<Vec<Row>> {
@@ -182,24 +226,4 @@ fn results(snapshot: &Snapshot) -> Result<Vec<Row>> {
         rows.push([&call[..], &counts, &upkeep].concat());
     }
     Ok(rows)
-}
-
-fn procedures(_: &Snapshot) -> Result<Vec<Row>> {
-    let row = |usage: String, purpose: &str, options: &[&str]| {
-        let options = options.iter().map(|&option| option.into()).collect();
-        vec![usage.into(), purpose.into(), Value::List(options)]
-    };
-    let analyses =
-        ANALYSES.map(|analysis| row(analysis.usage(), analysis.purpose, &analysis.option_names()));
-    let refresh = row(Refresh::USAGE.into(), Refresh::PURPOSE, &[]);
-    let nearest = row(Nearest::USAGE.into(), Nearest::PURPOSE, Nearest::OPTIONS);
-    let describe = row(Describe::USAGE.into(), Describe::PURPOSE, Describe::OPTIONS);
-    let pasts = PASTS.iter().map(|it| row(it.usage.into(), it.purpose, &[]));
-    let listings = LISTINGS.iter().map(|it| row(format!("{}()", it.name), it.purpose, &[]));
-    Ok(analyses
-        .into_iter()
-        .chain([describe, nearest, refresh])
-        .chain(pasts)
-        .chain(listings)
-        .collect())
 }

@@ -27,7 +27,7 @@ pub struct CustomProcedure {
     name: String,
     inputs: Vec<Arc<str>>,
     accepts: Vec<fn(&Value) -> bool>,
-    outputs: Vec<Arc<str>>,
+    pub(super) outputs: Vec<Arc<str>>,
     body: Box<Body>,
 }
 

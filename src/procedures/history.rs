@@ -112,7 +112,7 @@ pub(super) struct Past {
     name: &'static str,
     pub usage: &'static str,
     pub purpose: &'static str,
-    columns: Columns,
+    pub columns: Columns,
     takes_node: bool,
 }
 

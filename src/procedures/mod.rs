@@ -8,6 +8,7 @@ mod clustering;
 mod communities;
 mod custom;
 mod describe;
+mod directory;
 mod embed;
 mod evaluate;
 mod evaluate_embedding;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 
 use self::analysis::{Analysis, Installed};
 pub use self::custom::CustomProcedure;
+pub(crate) use self::directory::Directory;
 pub(crate) use self::links::link_score;
 pub(crate) use self::storing::revive;
 use crate::call::Procedure;

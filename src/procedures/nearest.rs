@@ -14,7 +14,7 @@ use crate::nearest::{self, NearestOptions};
 use crate::options::Options;
 use crate::reading::describe;
 
-const COLUMNS: Columns = &[("node", Yield::Node), ("score", Yield::Float)];
+pub(super) const COLUMNS: Columns = &[("node", Yield::Node), ("score", Yield::Float)];
 
 pub(super) struct Nearest;
 

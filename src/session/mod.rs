@@ -22,6 +22,7 @@ use crate::context::{CancelHandle, Context, Observer, Settings};
 use crate::error::{Error, ErrorKind, Locate, Result};
 use crate::limits::Limits;
 use crate::maintain::Keeper;
+use crate::procedures::{CustomProcedure, Directory};
 use crate::rows::Rows;
 
 /// What the sessions of one database have in common.
@@ -29,6 +30,7 @@ pub(crate) struct Shared {
     /// The one way by which writes become durable.
     keeper: Arc<Keeper>,
     procedures: Vec<Arc<dyn Procedure>>,
+    directory: Arc<Directory>,
     plans: PlanCache,
     /// Dropped last, so that the keeper closes while the folder is still locked.
     store: Store,
@@ -37,17 +39,20 @@ pub(crate) struct Shared {
 impl Shared {
     pub fn new(store: Store, mut procedures: Vec<Arc<dyn Procedure>>, keeper: Arc<Keeper>) -> Self {
         procedures.extend(crate::files::procedures());
-        Self { store, keeper, procedures, plans: PlanCache::default() }
+        let directory = Arc::<Directory>::default();
+        procedures.push(directory.clone());
+        Self { store, keeper, procedures, directory, plans: PlanCache::default() }
     }
 
-    pub fn register(shared: &mut Arc<Self>, procedure: Arc<dyn Procedure>) -> Result<()> {
+    pub fn register(shared: &mut Arc<Self>, procedure: CustomProcedure) -> Result<()> {
         let in_use = || misplaced("register procedures before the database is cloned or in use");
-        let procedures = &mut Arc::get_mut(shared).ok_or_else(in_use)?.procedures;
+        let Self { procedures, directory, .. } = Arc::get_mut(shared).ok_or_else(in_use)?;
         if procedures.iter().any(|known| known.name().eq_ignore_ascii_case(procedure.name())) {
             let message = format!("the procedure `{}` exists already", procedure.name());
             return Err(Error::new(ErrorKind::Name, message));
         }
-        procedures.push(procedure);
+        directory.add(&procedure);
+        procedures.push(Arc::new(procedure));
         Ok(())
     }
 

@@ -18,7 +18,7 @@ use crate::context::Context;
 use crate::error::{Error, ErrorKind, Locate, Result};
 use crate::options::{Given, Options};
 
-const COLUMNS: Columns = &[
+pub(super) const COLUMNS: Columns = &[
     ("community", Yield::Any),
     ("size", Yield::Int),
     ("types", Yield::Any),
