@@ -35,7 +35,7 @@ pub mod shell;
 pub use appender::Appender;
 pub use ballroom_engines::Progress;
 pub use ballroom_engines::nearest::Metric;
-pub use ballroom_grammar::{Piece, Span, Splitter, split};
+pub use ballroom_grammar::{KEYWORDS, Piece, Span, Splitter, quote_name, split};
 pub use ballroom_storage::{Duration, EdgeId, Map, NodeId, OffsetTime, Path, Value};
 pub use context::{CancelHandle, Observer};
 pub use convert::FromValue;

@@ -4,19 +4,21 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::Value;
-use clap::{Parser, ValueEnum};
+use clap::{Parser, ValueEnum, ValueHint};
+use clap_complete::Shell;
 use serde_json::Value as Json;
+
+use crate::Value;
 
 /// An embedded graph database that finds communities and keeps them current.
 ///
 /// With a terminal and no -c or -f it gives a prompt. Otherwise it runs the statements, with `;`
-/// between them, and stops at the first error.
+/// between them, and stops at the first error. `ballroom -c :help` opens the manual.
 #[derive(Debug, Parser)]
 #[command(name = "ballroom", bin_name = "ballroom", version)]
 pub struct Arguments {
     /// The database's folder, created if missing. Without one the database is temporary
-    #[arg(value_name = "DB")]
+    #[arg(value_name = "DB", value_hint = ValueHint::DirPath)]
     pub database: Option<PathBuf>,
 
     /// Run these statements
@@ -24,7 +26,7 @@ pub struct Arguments {
     pub command: Option<String>,
 
     /// Run the statements in this file. Its relative paths start at its folder
-    #[arg(short, long)]
+    #[arg(short, long, value_hint = ValueHint::FilePath)]
     pub file: Option<PathBuf>,
 
     /// How to print rows
@@ -54,6 +56,10 @@ pub struct Arguments {
     /// Say how long each statement took
     #[arg(long)]
     pub timing: bool,
+
+    /// Print the script that completes these options in your shell
+    #[arg(long, value_name = "SHELL", exclusive = true)]
+    pub completions: Option<Shell>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -66,6 +72,16 @@ pub enum Format {
     Json,
     /// An object on each line
     Jsonl,
+}
+
+impl Format {
+    pub fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
+    }
+
+    pub fn names() -> Vec<String> {
+        Self::value_variants().iter().map(|format| format.name()).collect()
+    }
 }
 
 /// A number above zero times the worth of the unit that follows it.
@@ -99,7 +115,7 @@ fn parameter(text: &str) -> Result<(Arc<str>, Value), String> {
     Ok((name.trim_start_matches('$').into(), value(json)?))
 }
 
-fn value(json: Json) -> Result<Value, String> {
+pub fn value(json: Json) -> Result<Value, String> {
     Ok(match json {
         Json::Null => Value::Null,
         Json::Bool(flag) => flag.into(),

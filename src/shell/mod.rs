@@ -2,23 +2,31 @@
 //! library's public interface.
 
 mod arguments;
+mod catalog;
+mod commands;
+mod help;
 mod output;
-mod repl;
+mod prompt;
 mod report;
 mod runner;
+mod schema;
 mod table;
+mod terminal;
+mod watcher;
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::{self, BufReader, IsTerminal};
+use std::io::{self, IsTerminal};
 
-use crate::Database;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use self::arguments::Arguments;
-use self::runner::{Runner, Stop};
+use self::report::Stop;
+use self::runner::{Runner, Script};
+use crate::Database;
 
 /// Runs the command and gives its exit status. The first of `arguments` is the program's name.
+///
+/// Call it before any other thread is started, since `--threads` sets the environment.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let arguments = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments,
@@ -47,36 +55,34 @@ fn limit_threads(threads: usize) -> Result<(), Stop> {
 }
 
 fn run(arguments: Arguments) -> Result<(), Stop> {
+    if let Some(shell) = arguments.completions {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Arguments::command(), "ballroom", &mut script);
+        return output::show(&String::from_utf8_lossy(&script));
+    }
     if let Some(threads) = arguments.threads {
         limit_threads(threads.into())?;
     }
     // Opened first, so that a mistyped script creates no database.
-    let open = |path| match File::open(path) {
-        Ok(file) => Ok((path, BufReader::new(file))),
-        Err(cause) => Err(Stop::because(format!("cannot read {path:?}"), cause)),
-    };
-    let script = arguments.file.as_ref().map(open).transpose()?;
+    let script = arguments.file.clone().map(Script::open).transpose()?;
     let database = match &arguments.database {
         Some(folder) if arguments.read_only => Database::open_read_only(folder),
         Some(folder) => Database::open(folder),
         None => Database::temporary(),
-    };
-    let database = database.map_err(|error| Stop(report::unplaced(&error)))?;
+    }?;
     let mut runner = Runner::new(database.session(), &arguments);
 
     if let Some(text) = &arguments.command {
-        runner.run_script("<command>", text.as_bytes())?;
-    } else if let Some((path, file)) = script {
-        runner.session.set_folder(path.parent().unwrap_or(path));
-        runner.run_script(&path.display().to_string(), file)?;
+        runner.run_text(Some("<command>"), text.as_bytes())?;
+    } else if let Some(script) = script {
+        runner.run_script(script)?;
     } else if io::stdin().is_terminal() {
-        repl::run(&mut runner, arguments.database.is_none())?;
+        prompt::run(&mut runner, arguments.database.is_none())?;
     } else {
-        runner.run_script("<stdin>", io::stdin().lock())?;
+        runner.run_text(Some("<stdin>"), io::stdin().lock())?;
     }
     if runner.session.in_transaction() {
-        let message = "error: the input ended inside a transaction, which was rolled back";
-        return Err(Stop(message.into()));
+        return Err(Stop::new("the input ended inside a transaction, which was rolled back"));
     }
     Ok(())
 }

@@ -1,7 +1,10 @@
 //! The built binary, as a script or a pipe drives it.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
+use ballroom::{CustomProcedure, Database, params};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -34,7 +37,7 @@ fn each_format_prints_the_same_rows() {
     assert_eq!(print("jsonl"), format!("{first}\n{second}\n"));
     assert_eq!(print("json"), format!("[{first},\n{second}]\n"));
     assert_eq!(print("csv"), "n,s,d,v\n1,\"say \"\"hi\"\", ok\",,[0.5]\n2,\"\",2020-01-02,[0.5]\n");
-    assert!(print("table").contains(r#"│ 1 ┆ say "hi", ok ┆            ┆ [0.5] │"#));
+    assert!(print("table").contains(r#"│ 1 │ say "hi", ok │ null       │ [0.5] │"#));
 }
 
 #[test]
@@ -126,4 +129,149 @@ fn one_seed_gives_one_result_in_any_process_and_at_any_thread_count() {
         CALL predict_links({method: 'csadw'}) YIELD source, target, score RETURN source.id, target.id, score";
     let run = |threads| shell(&tour, &["--format", "csv", "--threads", threads], script).ok();
     assert!(run("1") == run("5"));
+}
+
+#[test]
+fn a_table_in_a_file_has_every_row_and_no_colour() {
+    let out = run(&["-c", "UNWIND range(1, 100) AS n RETURN n, '漢' AS wide"], "").ok();
+    assert_eq!(out.lines().filter(|line| line.ends_with(" │ 漢   │")).count(), 100);
+    assert!(out.ends_with("┘\n100 rows\n") && !out.contains('\u{1b}'), "{out}");
+}
+
+#[test]
+fn commands_work_in_scripts() {
+    let folder = TempDir::new().unwrap();
+    fs::create_dir(folder.path().join("inner")).unwrap();
+    let write = |name, text| fs::write(folder.path().join(name), text).unwrap();
+    write("inner/p.csv", "id,name\n1,a\n");
+    write("inner/my load.cypher", "COPY P FROM 'p.csv';\n:param day => date('2020-01-02');");
+    write("q.csv", "id\n7\n");
+    let script = r#":format jsonl
+        :read 'inner/my load.cypher'
+        COPY Q FROM 'q.csv';
+        :param m={"a": [1]}
+        :param $next $day + duration('P1D')
+        MATCH (p
+        :P) RETURN p.name AS name, $m AS m, $next AS next;
+        :quit
+        RETURN 'too late';"#;
+    let rows = shell(folder.path(), &[], script).rows();
+    assert_eq!(rows, [json!({"name": "a", "m": {"a": [1]}, "next": "2020-01-03"})]);
+
+    write("loop.cypher", ":read loop.cypher");
+    for (script, complaint) in [
+        (":timing on\nRETURN x", "<stdin>:2:8"),
+        ("\n:fromat csv", "no command `:fromat`"),
+        ("\n:format xml", "<stdin>:2"),
+        (":timing maybe", "on or off"),
+        (":param city = Oslo", ":param city = 'Oslo'"),
+        (":param", ""),
+        (":read missing", "cannot read"),
+        (":read loop.cypher", "32 deep"),
+        (":schema Nothing", "no table"),
+        (":help comunities", "try :help communities"),
+    ] {
+        let Run { status, err, .. } = shell(folder.path(), &[], script);
+        assert_eq!(status, Some(i32::from(!complaint.is_empty())), "{script}");
+        assert!(err.contains(complaint), "{script}: {err}");
+    }
+}
+
+#[test]
+fn the_schema_shows_every_kind_of_name() {
+    let script = r"
+        CREATE NODE TABLE P (id INT64 PRIMARY KEY, `a b` DATE) VALID AT `a b`;
+        CREATE (:P:Extra {id: 1})-[:R {w: 1}]->({x: 1});
+        CREATE SUBGRAPH s AS (:P);
+        CALL communities('s', {store: 'c', seed: 1}) YIELD name WITH name WHERE false CREATE ();
+        :schema";
+    let expected = "\
+No table: 1 node
+  x  ANY
+
+P: 1 node, VALID AT a b
+  id     INT64 PRIMARY KEY
+  `a b`  DATE INDEXED
+
+R: 1 edge, (:P)->()
+  w  ANY
+
+Other labels
+  Extra
+
+Subgraphs
+  s  CREATE SUBGRAPH s AS (:P)
+
+Stored results
+  c  communities('s', {seed: 1})
+";
+    assert_eq!(run(&[], script).ok(), expected);
+}
+
+#[test]
+fn help_knows_procedures_functions_keywords_and_pages() {
+    for (topic, expected) in [
+        ("", "predict_links"),
+        ("communities", "method: 'leiden'"),
+        ("embed", "Default: 64"),
+        ("evaluate_links", "As in `predict_links`: type"),
+        ("toUpper()", "the text in that case"),
+        ("COPY", "valid_at"),
+        ("merge", "ON CREATE SET"),
+        ("time", "sliding"),
+        ("embed.md", "text_model"),
+        (":read", "Runs a script"),
+    ] {
+        let out = run(&["-c", &format!(":help {topic}")], "").ok();
+        let words = out.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(words.contains(expected) && !out.contains(".md)"), "{topic}: {out}");
+    }
+}
+
+#[test]
+fn the_listing_of_procedures_has_an_applications_own() {
+    let mut db = Database::temporary().unwrap();
+    let query =
+        "CALL show_procedures() YIELD usage, yields WHERE usage STARTS WITH 'twice' RETURN *";
+    assert_eq!(db.query(query, params! {}).unwrap().len(), 0);
+    let twice = CustomProcedure::new("twice", &["item"], |_| Ok(vec![])).input("value", |_| true);
+    db.register(twice).unwrap();
+    let row = db.query(query, params! {}).unwrap().next().unwrap();
+    assert_eq!(row.get::<String>("usage").unwrap(), "twice(value)");
+    assert_eq!(row.get::<Vec<String>>("yields").unwrap(), ["item"]);
+}
+
+#[test]
+fn a_closed_pipe_ends_an_endless_result_and_not_the_script() {
+    let folder = TempDir::new().unwrap();
+    let script = "UNWIND range(1, 1000000) AS a UNWIND range(1, 1000000) AS b RETURN a, b;
+        CREATE (:Late)";
+    let mut child = Command::new(env!("CARGO_BIN_EXE_ballroom"))
+        .current_dir(folder.path())
+        .args(["db", "--format", "csv", "-c", script])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let lines = BufReader::new(child.stdout.take().unwrap()).lines().take(2);
+    assert_eq!(lines.map(Result::unwrap).collect::<Vec<_>>(), ["a,b", "1,1"]);
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), &*output.stderr), (Some(0), &b"1 node created\n"[..]));
+}
+
+#[test]
+fn a_streamed_query_reports_its_failure_and_each_notice_once() {
+    let csv = |text| run(&["--format", "csv", "-c", text], "");
+    let Run { status, out, err } = csv("UNWIND [1, 0] AS n RETURN 1 / n");
+    assert!(status == Some(1) && out.is_empty() && err.contains("^^^^^"), "{out}{err}");
+    for text in ["MATCH (n:Nobody) RETURN n", "MATCH (n:Nobody) DELETE n"] {
+        assert_eq!(csv(text).err.matches("notice").count(), 1, "{text}");
+    }
+}
+
+#[test]
+fn completions_are_printed_for_other_shells() {
+    for name in ["bash", "zsh", "fish"] {
+        assert!(run(&["--completions", name], "").ok().contains("read-only"), "{name}");
+    }
 }
