@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
@@ -31,6 +31,10 @@ const PAGE: u8 = b'p';
 /// A page's number and checksum.
 const ENTRY_BYTES: usize = 12;
 
+/// The process in which sled has started its threads, or 0. All its databases share those, and a
+/// forked child has none of them, so there even a new one would hang.
+static SLED_PROCESS: AtomicU32 = AtomicU32::new(0);
+
 /// Pages to write, each of at most 4,000 bytes. `None` deletes one.
 pub type DirtyPages = Vec<(u64, Option<Vec<u8>>)>;
 
@@ -43,8 +47,6 @@ pub struct WorkingState {
 
 struct Shared {
     folder: PathBuf,
-    /// sled's threads do not exist in a forked child.
-    process: u32,
     has_failed: AtomicBool,
     contents: Mutex<Contents>,
 }
@@ -59,9 +61,9 @@ struct Contents {
 impl WorkingState {
     /// Empty state. Its first write-back replaces whatever the folder holds.
     pub fn new(folder: &Path) -> Self {
-        let (folder, process) = (folder.to_owned(), std::process::id());
+        let _ = SLED_PROCESS.compare_exchange(0, std::process::id(), Relaxed, Relaxed);
         let (has_failed, contents) = Default::default();
-        let shared = Arc::new(Shared { folder, process, has_failed, contents });
+        let shared = Arc::new(Shared { folder: folder.to_owned(), has_failed, contents });
         Self { shared, writing: Mutex::default() }
     }
 
@@ -153,7 +155,7 @@ impl Drop for Shared {
 
 impl Shared {
     fn has_failed(&self) -> bool {
-        self.has_failed.load(Relaxed) || self.process != std::process::id()
+        self.has_failed.load(Relaxed) || SLED_PROCESS.load(Relaxed) != std::process::id()
     }
 
     /// Runs work that uses sled, unless some has failed before.
@@ -265,7 +267,7 @@ fn head_of(stamp: u64, directory: &[u8]) -> Vec<u8> {
 
 #[cfg(test)]
 mod tests {
-    use std::process::Command;
+    use std::process::{Command, ExitStatus};
 
     use rand::rngs::StdRng;
     use rand::{RngExt, SeedableRng};
@@ -310,14 +312,58 @@ mod tests {
         }
         let folder = tempfile::tempdir().unwrap();
         write_all(&WorkingState::new(folder.path()), 1);
-        let mut child = Command::new(std::env::current_exe().unwrap());
-        let child = child.arg("a_kill_between_two_batches").env(DOOMED, folder.path());
-        let status = child.output().unwrap().status;
+        let status = in_child("a_kill_between_two_batches", DOOMED, folder.path(), "");
         assert!(!status.success() && status.code() != Some(101), "{status}");
         assert!(WorkingState::open(folder.path()).is_none());
 
         write_all(&WorkingState::new(folder.path()), 3);
         assert_eq!(WorkingState::open(folder.path()).unwrap().stamp(), Some(3));
+    }
+
+    /// Runs one of these tests again in a child process, where `variable` names a folder.
+    fn in_child(test: &str, variable: &str, folder: &Path, setup: &str) -> ExitStatus {
+        let mut child = Command::new("sh");
+        child.args(["-c", &format!(r#"{setup} exec "$0" {test}"#)]);
+        child.arg(std::env::current_exe().unwrap()).env(variable, folder).output().unwrap().status
+    }
+
+    #[test]
+    fn a_full_disk_stops_it_and_hangs_nothing() {
+        const CRAMPED: &str = "BALLROOM_CRAMPED_STATE";
+        if let Some(folder) = std::env::var_os(CRAMPED) {
+            let state = WorkingState::open(Path::new(&folder)).unwrap();
+            let pages = (0..4 * PAGES).map(|it| (it, Some(vec![2; MOST_BYTES_PER_PAGE])));
+            state.write_behind(2, pages.collect());
+            state.wait();
+            assert!(state.has_failed() && state.stamp().is_none() && state.read(0).is_err());
+            return write_all(&state, 3);
+        }
+        let folder = tempfile::tempdir().unwrap();
+        write_all(&WorkingState::new(folder.path()), 1);
+        // A limit on the size of files stands in for a full disk.
+        let setup = "trap '' XFSZ; ulimit -f 4096;";
+        assert!(in_child("a_full_disk_stops_it", CRAMPED, folder.path(), setup).success());
+        assert!(WorkingState::open(folder.path()).is_none());
+
+        write_all(&WorkingState::new(folder.path()), 4);
+        assert_eq!(WorkingState::open(folder.path()).unwrap().read(9).unwrap(), Some(page(9, 4)));
+    }
+
+    #[test]
+    fn a_forked_child_leaves_sled_alone() {
+        const INHERITED: &str = "BALLROOM_INHERITED_STATE";
+        if let Some(folder) = std::env::var_os(INHERITED) {
+            let state = WorkingState::open(Path::new(&folder)).unwrap();
+            // This is all that the state can tell of a fork.
+            SLED_PROCESS.fetch_add(1, Relaxed);
+            assert!(state.has_failed() && state.read(0).is_err());
+            write_all(&state, 2);
+            return write_all(&WorkingState::new(Path::new(&folder)), 3);
+        }
+        let folder = tempfile::tempdir().unwrap();
+        write_all(&WorkingState::new(folder.path()), 1);
+        assert!(in_child("a_forked_child_leaves", INHERITED, folder.path(), "").success());
+        assert_eq!(WorkingState::open(folder.path()).unwrap().stamp(), Some(1));
     }
 
     #[test]
