@@ -97,10 +97,10 @@ impl Backing {
                 next.journal_start = written;
             }
             update.append_blob(JOURNAL_BLOB, batch.to_record(self.committed.stamp, next.stamp));
-            next.behind += cost(batch);
-            next.is_due = next.behind
-                >= FEWEST_CHANGES_TO_WRITE_BACK.max(update.edge_count / WRITE_BACK_SHARE);
         }
+        next.behind += batch.map_or(0, cost);
+        next.is_due =
+            next.behind >= FEWEST_CHANGES_TO_WRITE_BACK.max(update.edge_count / WRITE_BACK_SHARE);
         self.pending = Some(next);
         Ok(())
     }
@@ -115,15 +115,20 @@ impl Backing {
         self.committed = self.pending.take().unwrap_or(self.committed);
         match (&self.disk, folder) {
             (None, Some(folder)) => self.disk = Some(Arc::new(WorkingState::new(folder))),
-            (Some(disk), _) if self.committed.is_due && !disk.is_writing() => {}
+            (disk, _)
+                if self.committed.is_due && !disk.as_ref().is_some_and(|it| it.is_writing()) => {}
             _ => return,
         }
         self.write_back(engine);
     }
 
+    /// Without a disk the pages are taken all the same, so that blank ones leave memory.
     pub fn write_back(&mut self, engine: &mut Maintained) {
-        if let Some(disk) = self.disk.as_ref().filter(|_| engine.dirty_count() > 0) {
-            disk.write_behind(self.committed.stamp, engine.take_dirty());
+        if engine.dirty_count() > 0 {
+            let pages = engine.take_dirty();
+            if let Some(disk) = &self.disk {
+                disk.write_behind(self.committed.stamp, pages);
+            }
             (self.committed.behind, self.committed.is_due) = (0, false);
         }
     }

@@ -11,6 +11,7 @@ use ballroom_grammar::ast::BinaryOp;
 use ballroom_storage::{
     ColumnType, NodeId, Snapshot, Transaction, Value, micros_to_date, micros_to_timestamp,
 };
+use foldhash::HashSet;
 
 use super::{View, window};
 use crate::context::Context;
@@ -31,6 +32,11 @@ const HEAD_WORDS: usize = 5;
 
 /// What is no longer kept is cut off about once in this many commits, and until then only hidden.
 const COMMITS_BETWEEN_TRIMS: u64 = 256;
+
+/// However little history is kept, the events of about this many bytes are: the last 2,000 or so.
+const LEAST_EVENT_BYTES: usize = 1 << 17;
+/// Cutting rewrites all that stays, so it waits until one byte in this many can go.
+const LEAST_SHARE_TO_TRIM: usize = 8;
 
 type Word = [u8; 8];
 
@@ -97,40 +103,89 @@ pub(crate) struct Entry<'a> {
 impl Entry<'_> {
     pub fn write(&self, transaction: &mut Transaction, name: &str, kept: &Retention) -> Result<()> {
         let (commit, committed_at) = (transaction.commit_number(), transaction.commit_time());
-        let time = [u64::from(self.time.is_some()), self.time.unwrap_or(0) as u64];
-        let record = |count: usize, entries: &mut dyn Iterator<Item = u64>| -> Vec<u8> {
-            let head = [commit, committed_at as u64, time[0], time[1], count as u64];
-            head.into_iter().chain(entries).flat_map(u64::to_le_bytes).collect()
-        };
         if !self.events.is_empty() {
-            let mut words = self.events.iter().flat_map(|event| {
+            let words = self.events.iter().flat_map(|event| {
                 let kind = KINDS.iter().position(|kind| *kind == event.kind).unwrap_or_default();
                 [kind as u64, event.community, event.other.unwrap_or(NONE), event.size]
             });
-            transaction.append_result_blob(name, EVENTS, &record(self.events.len(), &mut words))?;
+            let record = to_record((commit, committed_at), self.time, 4, words);
+            transaction.append_result_blob(name, EVENTS, &record)?;
         }
         if !self.memberships.is_empty() && !matches!(kept, Retention::Commits(0)) {
-            let mut words = self.memberships.iter().flat_map(|(node, community)| {
+            let words = self.memberships.iter().flat_map(|(node, community)| {
                 [
                     node.number() as u64,
                     if let Value::Int(id) = community { *id as u64 } else { NONE },
                 ]
             });
-            let record = record(self.memberships.len(), &mut words);
+            let record = to_record((commit, committed_at), self.time, 2, words);
             transaction.append_result_blob(name, MEMBERSHIPS, &record)?;
         }
         let is_due = self.previous_commit / COMMITS_BETWEEN_TRIMS < commit / COMMITS_BETWEEN_TRIMS;
         if is_due && !matches!(kept, Retention::ForGood) {
-            let bytes = transaction.current().result_blob(name, MEMBERSHIPS)?.unwrap_or_default();
             let keeps = kept.keeps(commit, committed_at);
-            let expired = records(&bytes, 2).take_while(|record| !keeps(record));
-            let words: usize = expired.map(|record| HEAD_WORDS + record.entries.len()).sum();
-            if words > 0 {
-                let rest = &bytes[words * size_of::<Word>()..];
-                transaction.set_result_blob(name, MEMBERSHIPS, rest)?;
-            }
+            trim(transaction, name, MEMBERSHIPS, |bytes| {
+                let expired = records(bytes, 2).take_while(|record| !keeps(record));
+                bytes[expired.map(|record| record.len()).sum()..].to_vec()
+            })?;
+            trim(transaction, name, EVENTS, |bytes| without_ended(bytes, &keeps))?;
         }
         Ok(())
+    }
+}
+
+fn trim(
+    transaction: &mut Transaction,
+    name: &str,
+    blob: &str,
+    rest: impl FnOnce(&[u8]) -> Vec<u8>,
+) -> Result<()> {
+    let bytes = transaction.current().result_blob(name, blob)?.unwrap_or_default();
+    let rest = rest(&bytes);
+    if bytes.len() - rest.len() > bytes.len() / LEAST_SHARE_TO_TRIM {
+        transaction.set_result_blob(name, blob, &rest)?;
+    }
+    Ok(())
+}
+
+/// The events, less those of the communities that ended before the records that are kept.
+fn without_ended(bytes: &[u8], keeps: impl Fn(&Record) -> bool) -> Vec<u8> {
+    let mut later = bytes.len();
+    let is_old = |record: &Record| {
+        let is_old = !keeps(record) && later - record.len() >= LEAST_EVENT_BYTES;
+        later -= if is_old { record.len() } else { 0 };
+        is_old
+    };
+    let old: Vec<_> = records(bytes, 4).take_while(is_old).collect();
+    let events = old.iter().flat_map(|record| record.entries.as_chunks::<4>().0);
+    let ended: HashSet<Word> = events.filter(|it| !begins(it[0])).map(|it| it[1]).collect();
+    let mut rest = Vec::new();
+    for record in old {
+        let events = record.entries.as_chunks::<4>().0.iter().filter(|it| !ended.contains(&it[1]));
+        let words = events.flatten().map(|word| u64::from_le_bytes(*word));
+        rest.extend(to_record((record.commit, record.committed_at), record.time, 4, words));
+    }
+    [&rest, &bytes[bytes.len() - later..]].concat()
+}
+
+fn begins(kind: Word) -> bool {
+    matches!(KINDS.get(u64::from_le_bytes(kind) as usize), Some(Kind::Birth | Kind::Split))
+}
+
+/// A record with entries of `width` words, or nothing if there are none.
+fn to_record(
+    (commit, committed_at): (u64, i64),
+    time: Option<i64>,
+    width: usize,
+    words: impl Iterator<Item = u64>,
+) -> Vec<u8> {
+    let entries: Vec<Word> = words.map(u64::to_le_bytes).collect();
+    let (count, has_time) = ((entries.len() / width) as u64, time.is_some().into());
+    let head = [commit, committed_at as u64, has_time, time.unwrap_or(0) as u64, count];
+    if count == 0 {
+        Vec::new()
+    } else {
+        [&head.map(u64::to_le_bytes), &entries[..]].concat().into_flattened()
     }
 }
 
@@ -142,6 +197,11 @@ struct Record<'a> {
 }
 
 impl Record<'_> {
+    /// In bytes.
+    fn len(&self) -> usize {
+        (HEAD_WORDS + self.entries.len()) * size_of::<Word>()
+    }
+
     /// Its commit, when that was, and the subgraph's time then.
     fn head(&self, time_type: &ColumnType) -> [Value; 3] {
         let time = self.time.map(|time| match time_type {
@@ -180,10 +240,10 @@ pub(super) fn alive(snapshot: &Snapshot, name: &str) -> Result<BTreeMap<u64, u64
     let (bytes, mut alive) =
         (snapshot.result_blob(name, EVENTS)?.unwrap_or_default(), BTreeMap::new());
     for event in records(&bytes, 4).flat_map(|record| record.entries.as_chunks().0) {
-        let [kind, community, _, size] = event.map(u64::from_le_bytes);
-        match KINDS.get(kind as usize) {
-            Some(Kind::Birth | Kind::Split) => alive.insert(community, size),
-            _ => alive.remove(&community),
+        let [_, community, _, size] = event.map(u64::from_le_bytes);
+        match begins(event[0]) {
+            true => alive.insert(community, size),
+            false => alive.remove(&community),
         };
     }
     Ok(alive)
@@ -265,7 +325,7 @@ pub(crate) fn of_node(
     node: NodeId,
     context: &Context,
 ) -> Result<Vec<Vec<Value>>> {
-    let key = format!("history of {name} at {}", snapshot.commit_number());
+    let key = format!("history of {name}");
     let read = || ByNode::read(snapshot, name, context);
     let history = context.cache().get(key, snapshot, context, read)?;
     let ByNode { heads, changes } = &*history;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ballroom_engines::Interval;
 use ballroom_storage::{
-    Column, Direction, EdgeId, EdgeSetId, Edges, NodeId, NodeTableId, Snapshot,
+    Column, Direction, EdgeId, EdgeSetId, Edges, NodeId, NodeTableId, Snapshot, Validity,
 };
 
 use crate::context::Context;
@@ -26,6 +26,8 @@ pub(super) struct Set<'a> {
     pub edges: &'a Edges,
     /// Whether every live edge is a member.
     pub is_whole: bool,
+    /// The edges' times and the sliding window, (low, high], if nothing else decides.
+    window: Option<(&'a Column, (i64, i64))>,
     pub is_observed: bool,
     /// Without it each edge counts 1.
     pub weights: Option<(&'a str, &'a Column)>,
@@ -57,15 +59,28 @@ impl<'a> View<'a> {
         context: &'a Context<'a>,
     ) -> Result<Self> {
         let selector = filter.selector(snapshot, latest, context)?;
+        let window = filter.window(latest)?;
+        let timeless = window.map(|_| filter.selector(snapshot, None, context)).transpose()?;
+        let is_always_there =
+            |table| snapshot.nodes(table).is_ok_and(|it| it.schema().validity.is_none());
         let mut sets = Vec::new();
         for (table, set) in snapshot.catalog().edge_sets() {
             let share = selector.share_of_set(table, set);
             if share != Share::None {
                 let edges = &**snapshot.edges(set.id)?;
                 let column = |name| Some((name, &**edges.column(table.column(name)?.id)?));
+                let is_plain = [set.from, set.to].into_iter().all(is_always_there)
+                    && timeless
+                        .as_ref()
+                        .is_some_and(|it| it.share_of_set(table, set) == Share::All);
+                let times = match table.validity {
+                    Some(Validity::At(time)) if is_plain => edges.column(time).map(Arc::as_ref),
+                    _ => None,
+                };
                 sets.push(Set {
                     edges,
                     is_whole: share == Share::All,
+                    window: times.zip(window),
                     is_observed: is_observed(table),
                     weights: weight.and_then(column),
                 });
@@ -146,6 +161,11 @@ impl<'a> View<'a> {
         Ok(())
     }
 
+    /// Whether reading a node's edges has to test any of them.
+    pub fn is_filtered(&self) -> bool {
+        self.sets.iter().any(|set| !set.is_whole)
+    }
+
     /// When an edge is valid, unless it always is.
     pub fn edge_interval(&self, edge: EdgeId) -> Result<Option<Interval>> {
         Ok(reading::interval(self.snapshot.edges(edge.set)?.lifetime(edge.row)?))
@@ -172,10 +192,20 @@ impl<'a> View<'a> {
     pub(super) fn members_among(&self, set: &Set, mut rows: Vec<u32>) -> Result<Vec<u32>> {
         rows.retain(|&row| set.edges.is_live(row));
         if !set.is_whole {
-            let taken = self.selector.takes_edges(set.edges.set(), &rows)?;
+            let taken = self.takes(set, &rows)?;
             keep(&mut rows, &taken);
         }
         Ok(rows)
+    }
+
+    /// Whether each of these live edges belongs.
+    fn takes(&self, set: &Set, rows: &[u32]) -> Result<Vec<bool>> {
+        let Some((times, (low, high))) = set.window else {
+            return self.selector.takes_edges(set.edges.set(), rows);
+        };
+        let times = times.gather(rows)?;
+        let starts = times.as_i64().unwrap_or_default().iter().enumerate();
+        Ok(starts.map(|(at, &start)| times.is_null(at) || low < start && start <= high).collect())
     }
 
     /// The weights of these members, unless each counts 1.
@@ -204,8 +234,8 @@ impl<'a> View<'a> {
         neighbours.clear();
         rows.clear();
         set.edges.incident(node.row, direction, neighbours, rows)?;
-        if !set.is_whole {
-            let taken = self.selector.takes_edges(set.edges.set(), rows)?;
+        if !set.is_whole && !rows.is_empty() {
+            let taken = self.takes(set, rows)?;
             keep(neighbours, &taken);
             keep(rows, &taken);
         }

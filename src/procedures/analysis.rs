@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
+use ballroom_engines::{Adjacency, metrics};
 use ballroom_grammar::Span;
-use ballroom_storage::{Array, ColumnType, Snapshot, Value};
+use ballroom_storage::{Array, ColumnType, Data, Snapshot, Value};
 
-use super::arguments::{Arguments, Columns, signature_columns, to_columns};
+use super::arguments::Columns;
 use super::projection::{Projection, Scope};
-use super::storing;
-use crate::access::Access;
-use crate::call::{Argument, Procedure, Signature, Yield};
+use crate::call::Yield;
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::maintain::history::Retention;
-use crate::maintain::{Keeper, Maintainer, Update};
+use crate::maintain::{Maintainer, Update};
 use crate::options::Options;
 use crate::results::Definition;
 
@@ -88,6 +87,28 @@ pub(super) struct Fitted {
 }
 
 impl Fitted {
+    /// A result with `count` communities. A node whose label is not below that is in none.
+    pub fn communities(
+        projection: Projection,
+        adjacency: &Adjacency,
+        labels: Vec<u32>,
+        count: u32,
+        blobs: Vec<(&'static str, Vec<u8>)>,
+    ) -> Self {
+        let modularity = metrics::modularity(adjacency, &labels, 1.0);
+        Self { blobs, ..Self::labelled(projection, labels, count, modularity) }
+    }
+
+    /// The same, if their modularity is known.
+    pub fn labelled(projection: Projection, labels: Vec<u32>, count: u32, modularity: f64) -> Self {
+        let values = Array {
+            data: Data::Int(labels.iter().map(|&label| label.into()).collect()),
+            valid: Some(labels.iter().map(|&label| label < count).collect()),
+        };
+        let summary = vec![count.into(), modularity.into()];
+        Self { projection, value_type: ColumnType::Int, values, blobs: Vec::new(), summary }
+    }
+
     /// The columns `node` and its value, for the nodes that have one.
     pub fn into_columns(self) -> Vec<Vec<Value>> {
         let nodes = self.projection.nodes.ids().map(Value::Node);
@@ -156,60 +177,5 @@ impl Analysis {
 
     pub fn title(&self) -> String {
         format!("`{}`", self.name)
-    }
-}
-
-/// An analysis as one database calls it.
-pub(super) struct Installed(pub &'static Analysis, pub Arc<Keeper>);
-
-impl Procedure for Installed {
-    fn name(&self) -> &str {
-        self.0.name
-    }
-
-    fn bind(&self, arguments: &[Option<Argument>]) -> Result<Signature> {
-        let Arguments { name, options } =
-            Arguments::read(&self.0.usage(), arguments.iter().flatten())?;
-        let is_settled = arguments.iter().all(Option::is_some)
-            && options.iter().all(|option| !option.value.is_null());
-        let options = Options::new(&self.0.title(), &self.0.option_names(), options)?;
-        let writes = options.has("store");
-        if is_settled {
-            Call::new(self.0, name, options)?;
-        }
-        let columns = match writes {
-            true => [SUMMARY, self.0.summary].into_iter().flat_map(signature_columns).collect(),
-            false => signature_columns(self.0.columns),
-        };
-        Ok(Signature { columns, writes, reads_whole_graph: true })
-    }
-
-    fn call(
-        &self,
-        arguments: &[Argument],
-        signature: &Signature,
-        access: &mut Access,
-        context: &Context,
-    ) -> Result<Vec<Vec<Value>>> {
-        let Arguments { name, options } = Arguments::read(&self.0.usage(), arguments)?;
-        let call = Call::new(
-            self.0,
-            name,
-            Options::new(&self.0.title(), &self.0.option_names(), options)?,
-        )?;
-        match &call.store {
-            None => {
-                let rows = call.job.rows(&call.scope(access.current(), context));
-                rows.map_err(|error| call.options.locate(error))
-            }
-            Some(_) if !signature.writes => Err(call
-                .options
-                .refuse("store", "option `store` cannot depend on the row")
-                .with_hint("write the name out, or pass it as a parameter")),
-            Some(name) => {
-                let summary = storing::store(&call, name, &self.1, access, context)?;
-                Ok(to_columns(summary.len(), [summary]))
-            }
-        }
     }
 }

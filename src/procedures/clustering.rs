@@ -8,7 +8,6 @@ use ballroom_storage::{NodeId, Snapshot, Value};
 
 use super::analysis::{Fitted, Job};
 use super::arguments::{is_paper, seed, set};
-use super::communities::fitted;
 use super::embed::{self, Upkeep};
 use super::projection::{Scope, Wanted};
 use crate::context::Context;
@@ -124,7 +123,7 @@ impl Job for Clustering {
         let mut labels: Vec<u32> = (count..).take(projection.nodes.len()).collect();
         members.iter().zip(partition.labels).for_each(|(&node, it)| labels[node as usize] = it);
         let adjacency = Adjacency::new(&projection.graph);
-        Ok(fitted(projection, &adjacency, labels, count, blobs))
+        Ok(Fitted::communities(projection, &adjacency, labels, count, blobs))
     }
 
     fn maintainer(&self, snapshot: &Snapshot) -> Result<Option<Box<dyn Maintainer>>> {

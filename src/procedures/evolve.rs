@@ -10,14 +10,14 @@ use ballroom_storage::{
 };
 use parking_lot::Mutex;
 
-use super::analysis::{Analysis, Call, Fitted, Installed, Job};
+use super::analysis::{Analysis, Call, Fitted, Job};
 use super::arguments::{
     Arguments, feature_names, is_paper, seed, set, signature_columns, to_columns,
 };
 use super::embed::Embedder;
 use super::links::{TRAINING_OPTIONS, regression, relations};
 use super::projection::{Scope, Wanted};
-use super::{communities, storing};
+use super::storing::{self, Installed};
 use crate::access::Access;
 use crate::call::{Argument, Procedure, Signature, Yield};
 use crate::context::Context;
@@ -151,7 +151,7 @@ impl Job for Evolution {
         }
         let (adjacency, count) = (Adjacency::new(graph), partition.count as u32);
         let fitted =
-            communities::fitted(projection, &adjacency, partition.labels, count, Vec::new());
+            Fitted::communities(projection, &adjacency, partition.labels, count, Vec::new());
         Ok(Fitted { summary: Vec::new(), ..fitted })
     }
 }

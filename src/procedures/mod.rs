@@ -23,7 +23,7 @@ mod walks;
 
 use std::sync::Arc;
 
-use self::analysis::{Analysis, Installed};
+use self::analysis::Analysis;
 pub use self::custom::CustomProcedure;
 pub(crate) use self::directory::Directory;
 pub(crate) use self::links::link_score;
@@ -46,7 +46,7 @@ const ANALYSES: [&Analysis; 9] = [
 
 /// Every procedure of a database.
 pub(crate) fn built_in(keeper: &Arc<Keeper>) -> Vec<Arc<dyn Procedure>> {
-    let analyses = ANALYSES.map(|analysis| match Installed(analysis, keeper.clone()) {
+    let analyses = ANALYSES.map(|analysis| match storing::Installed(analysis, keeper.clone()) {
         installed if analysis.name == evolve::EVOLVE.name => Arc::new(evolve::Evolve(installed)),
         installed => Arc::new(installed) as Arc<dyn Procedure>,
     });

@@ -7,7 +7,7 @@ use ballroom_grammar::Span;
 use ballroom_storage::{NodeId, Snapshot, Transaction, Value};
 
 use super::ANALYSES;
-use super::analysis::{Call, Fitted, SUMMARY};
+use super::analysis::{Analysis, Call, Fitted, SUMMARY};
 use super::arguments::{Arguments, options_at, signature_columns, to_columns};
 use super::history::Succession;
 use crate::access::Access;
@@ -15,7 +15,63 @@ use crate::call::{Argument, Procedure, Signature};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Locate, Result};
 use crate::maintain::{self, Keeper, Maintainer, Origin};
+use crate::options::Options;
 use crate::results::{self, Definition, Summary};
+
+/// An analysis as one database calls it.
+pub(super) struct Installed(pub &'static Analysis, pub Arc<Keeper>);
+
+impl Procedure for Installed {
+    fn name(&self) -> &str {
+        self.0.name
+    }
+
+    fn bind(&self, arguments: &[Option<Argument>]) -> Result<Signature> {
+        let Arguments { name, options } =
+            Arguments::read(&self.0.usage(), arguments.iter().flatten())?;
+        let is_settled = arguments.iter().all(Option::is_some)
+            && options.iter().all(|option| !option.value.is_null());
+        let options = Options::new(&self.0.title(), &self.0.option_names(), options)?;
+        let writes = options.has("store");
+        if is_settled {
+            Call::new(self.0, name, options)?;
+        }
+        let columns = match writes {
+            true => [SUMMARY, self.0.summary].into_iter().flat_map(signature_columns).collect(),
+            false => signature_columns(self.0.columns),
+        };
+        Ok(Signature { columns, writes, reads_whole_graph: true })
+    }
+
+    fn call(
+        &self,
+        arguments: &[Argument],
+        signature: &Signature,
+        access: &mut Access,
+        context: &Context,
+    ) -> Result<Vec<Vec<Value>>> {
+        let Arguments { name, options } = Arguments::read(&self.0.usage(), arguments)?;
+        let call = Call::new(
+            self.0,
+            name,
+            Options::new(&self.0.title(), &self.0.option_names(), options)?,
+        )?;
+        match &call.store {
+            None => {
+                let rows = call.job.rows(&call.scope(access.current(), context));
+                rows.map_err(|error| call.options.locate(error))
+            }
+            Some(_) if !signature.writes => Err(call
+                .options
+                .refuse("store", "option `store` cannot depend on the row")
+                .with_hint("write the name out, or pass it as a parameter")),
+            Some(name) => {
+                let summary = store(&call, name, &self.1, access, context)?;
+                Ok(to_columns(summary.len(), [summary]))
+            }
+        }
+    }
+}
 
 /// Runs a call on a snapshot, stores its outcome, refits what depends on it, and gives its row.
 pub(super) fn store(

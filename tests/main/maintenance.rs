@@ -27,13 +27,15 @@ const SCHEMA: &str = "
     CREATE SUBGRAPH everything AS (), ()-[]->();
     CREATE SUBGRAPH chosen AS (a:P WHERE a.age > 15)-[k:K WHERE k.w > 1]->(), (:Vip);
     CREATE SUBGRAPH live AS (p:P WHERE p.age < 50)-[:K|L]-(), (:Q) DURING LAST 15;
+    CREATE SUBGRAPH lately AS (:P)-[:K]->(:P) DURING LAST 12;
     CREATE SUBGRAPH early AS (:P)-[:K]->(:P), (:P)-[:L]->(:Q) DURING 5 TO 40";
 
 /// Each result's name, its subgraph, and its options.
-const RESULTS: [(&str, &str, &str); 6] = [
+const RESULTS: [(&str, &str, &str); 7] = [
     ("whole", "everything", "weight: 'w'"),
     ("mixed", "chosen", "features: ['x'], weight: 'w'"),
     ("recent", "live", "resolution: 1.5"),
+    ("sliding", "lately", "weight: 'w'"),
     ("fixed", "early", "seed: 3"),
     ("louvain", "live", "method: 'louvain', features: ['x']"),
     ("paper", "everything", "method: 'louvain', preset: 'paper'"),
@@ -95,7 +97,7 @@ fn memberships(db: &Database, name: &str) -> Memberships {
     pairs(db, &query).into_iter().collect()
 }
 
-fn all_memberships(db: &Database) -> [Memberships; 6] {
+fn all_memberships(db: &Database) -> [Memberships; 7] {
     RESULTS.map(|(name, ..)| memberships(db, name))
 }
 
@@ -345,6 +347,52 @@ fn a_large_load_starts_again_and_keeps_the_ids() {
     let groups = "MATCH (n:P) WITH n.c AS c, count(*) AS size RETURN size, count(*) ORDER BY size";
     assert_eq!(pairs(&db, groups), [(10, 2499), (11, 1)]);
     assert_eq!(alive(&db, "c").len(), 2500);
+}
+
+#[test]
+fn old_communities_are_forgotten_with_the_history() {
+    let db = Database::temporary().unwrap();
+    run(
+        &db,
+        "CREATE (:P)-[:K]->(:P); CALL communities({store: 'c', maintain: true, keep_history: 5})",
+    );
+    let first = alive(&db, "c");
+    for _ in 0..520 {
+        run(
+            &db,
+            "OPTIONAL MATCH (q:Q) DELETE q WITH count(*) AS n UNWIND range(1, 10) AS i CREATE (:Q)",
+        );
+    }
+    let ids = BTreeSet::from_iter(memberships(&db, "c").into_values());
+    assert!(alive(&db, "c") == ids && first.is_subset(&ids));
+    let events = "CALL community_events('c') YIELD community RETURN count(*), max(community)";
+    let (count, last) = pairs::<i64, i64>(&db, events)[0];
+    assert!((2_000..5_000).contains(&count) && last == 5_200, "{count} events up to {last}");
+}
+
+#[cfg(unix)]
+#[test]
+fn commits_go_on_when_the_state_finds_no_room() {
+    let folder = TempDir::new().unwrap();
+    let db = Database::open(folder.path()).unwrap();
+    run(&db, "CREATE NODE TABLE P (id INT64 PRIMARY KEY)");
+    run(&db, "UNWIND range(0, 19999) AS i CREATE (:P {id: 2 * i})-[:K]->(:P {id: 2 * i + 1})");
+    drop(db);
+    let link = |id| format!("MATCH (a:P {{id: {id}}}) CREATE (a)-[:K]->(:P {{id: -{id}}})");
+    let call = "CALL communities({store: 'c', maintain: true, keep_history: false})";
+    // The state takes some megabytes, and no other file more than one.
+    let limited = r#"trap '' XFSZ; ulimit -f 4096; exec "$0" "$1" -c "$2""#;
+    for text in [format!("{call}; {}", link(1)), [3, 5].map(link).join(";")] {
+        let mut command = Command::new("sh");
+        command.args(["-c", limited, env!("CARGO_BIN_EXE_ballroom")]).arg(folder.path()).arg(text);
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        assert!(ballroom_storage::WorkingState::open(&state_folders(folder.path())[0]).is_none());
+    }
+    let db = Database::open(folder.path()).unwrap();
+    run(&db, &link(7));
+    let joined = "MATCH (a)-->(b) WHERE b.id < 0 RETURN a.c = b.c, count(*)";
+    assert_eq!(pairs(&db, joined), [(true, 4)]);
 }
 
 #[test]

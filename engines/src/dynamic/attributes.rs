@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use bytemuck::{Pod, Zeroable};
 use foldhash::HashMap;
 
-use super::state::{NONE, Slot, State};
 use super::table::{Paged, Table};
-use super::{Attributes, Node, Source};
+use super::{Attributes, NONE, Slot};
+use crate::Result;
 use crate::modularity::{Attributed, AttributedSums};
-use crate::{Error, Result};
 
 /// A smaller community's sums are added up when needed, since they would cost it a page.
 pub(super) const STORED_FROM: u64 = 16;
@@ -19,8 +18,8 @@ pub(super) const EVERYBODY: Slot = NONE;
 /// The count, Σx and Σ‖x‖² of some nodes' attributes.
 #[derive(Clone, Default)]
 pub(super) struct Moments {
-    count: f64,
-    squares: f64,
+    pub count: f64,
+    pub squares: f64,
     vector: BTreeMap<u32, f64>,
 }
 
@@ -37,7 +36,7 @@ impl Moments {
         }
     }
 
-    fn entries(&self) -> impl ExactSizeIterator<Item = (u32, f64)> {
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = (u32, f64)> {
         self.vector.iter().map(|(&column, &value)| (column, value))
     }
 }
@@ -62,11 +61,11 @@ pub(super) struct Inertia {
     summaries: Table<Summary>,
     entries: Table<Entry>,
     /// The stored moments that have been read, and those of them to write back.
-    moments: HashMap<Slot, Moments>,
+    pub moments: HashMap<Slot, Moments>,
     changed: BTreeSet<Slot>,
     /// These follow from the moments, and the centred sums also from the mean of all nodes.
-    objective: Option<Attributed>,
-    centred: HashMap<Slot, AttributedSums>,
+    pub objective: Option<Attributed>,
+    pub centred: HashMap<Slot, AttributedSums>,
 }
 
 impl Inertia {
@@ -79,7 +78,7 @@ impl Inertia {
         self.summaries.dirty_count() + self.entries.dirty_count()
     }
 
-    fn stored(&mut self, slot: Slot) -> Result<Option<&mut Moments>> {
+    pub fn stored(&mut self, slot: Slot) -> Result<Option<&mut Moments>> {
         if !self.moments.contains_key(&slot) {
             let Summary { count, squares, entries, is_stored } = self.summaries.get(slot)?;
             if is_stored == 0 {
@@ -173,81 +172,5 @@ impl Paged for Inertia {
     fn take_dirty(&mut self, pages: &mut Vec<(u64, Option<Vec<u8>>)>) {
         self.summaries.take_dirty(pages);
         self.entries.take_dirty(pages);
-    }
-}
-
-impl State {
-    pub fn has_attributes(&self) -> bool {
-        self.header.columns > 0
-    }
-
-    /// A node's attributes, if it has any and they count.
-    pub fn attributes(&self, source: &dyn Source, node: Node) -> Result<Option<Attributes>> {
-        let row = if self.has_attributes() { source.attributes(node)? } else { None };
-        let fits = |&(column, value): &(u32, f32)| {
-            u64::from(column) < self.header.columns && value.is_finite()
-        };
-        if !row.iter().flatten().all(fits) {
-            let reason = "a node's features include NaN, an infinity or an unknown column";
-            return Err(Error::Input(reason.into()));
-        }
-        Ok(row)
-    }
-
-    /// The objective for the present attributes, to be scaled for the present edges.
-    pub fn objective(&mut self) -> Result<&Attributed> {
-        let objective = match self.inertia.objective.take() {
-            Some(objective) => objective,
-            None => {
-                let mut total = vec![0.0; self.header.columns as usize];
-                let all = self.inertia.stored(EVERYBODY)?.ok_or_else(super::table::damaged)?;
-                all.entries().for_each(|(column, value)| total[column as usize] = value);
-                Attributed::from_totals(total, all.count, all.squares)
-            }
-        };
-        Ok(self.inertia.objective.insert(objective))
-    }
-
-    fn add_up(&self, source: &dyn Source, nodes: &[Node]) -> Result<Moments> {
-        let mut moments = Moments::default();
-        for &node in nodes {
-            if let Some(row) = self.attributes(source, node)? {
-                moments.add(row, 1.0);
-            }
-        }
-        Ok(moments)
-    }
-
-    /// The attribute sums of some nodes.
-    pub fn sums_of(&mut self, source: &dyn Source, nodes: &[Node]) -> Result<AttributedSums> {
-        let moments = self.add_up(source, nodes)?;
-        Ok(self.objective()?.sums(moments.count, moments.squares, moments.entries()))
-    }
-
-    /// The objective, and the attribute sums of a community.
-    pub fn sums(
-        &mut self,
-        source: &dyn Source,
-        slot: Slot,
-    ) -> Result<(&Attributed, &AttributedSums)> {
-        self.objective()?;
-        let mut unstored = None;
-        if !self.inertia.centred.contains_key(&slot) && self.inertia.stored(slot)?.is_none() {
-            let mut members = self.members(slot)?;
-            members.sort_unstable();
-            let moments = self.add_up(source, &members)?;
-            if members.len() as u64 >= STORED_FROM {
-                self.inertia.store(slot, moments);
-            } else {
-                unstored = Some(moments);
-            }
-        }
-        let Inertia { objective, moments, centred, .. } = &mut self.inertia;
-        let objective = objective.as_ref().expect("it was just made");
-        let sums = centred.entry(slot).or_insert_with(|| {
-            let moments = unstored.as_ref().unwrap_or_else(|| &moments[&slot]);
-            objective.sums(moments.count, moments.squares, moments.entries())
-        });
-        Ok((objective, sums))
     }
 }

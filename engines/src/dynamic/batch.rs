@@ -7,13 +7,15 @@ use bytemuck::Zeroable;
 use foldhash::{HashMap, HashSet};
 
 use super::attributes::EVERYBODY;
-use super::moves::LEAST_PART_SLACK;
-use super::state::{Load, NO_NODE, NONE, Slot, State, Ties};
-use super::{Changes, Method, Node, Settings, Source, Update};
+use super::state::{LEAST_PART_SLACK, Load, NO_NODE, State, Ties};
+use super::{Changes, Method, NONE, Node, Settings, Slot, Source, Update};
 use crate::{Error, Monitor, Result};
 
 /// A batch that changes this share of the graph would have every community reviewed anyway.
 const LARGE_BATCH: f64 = 0.1;
+
+/// How many edges have their records loaded ahead of their use.
+const EDGES_PER_STEP: usize = 256;
 
 /// How much of the objective stable ids are worth.
 #[derive(Clone, Copy)]
@@ -22,11 +24,13 @@ pub(super) struct Thrift {
     pub price: f64,
     /// The most that a review forgoes to keep ids, as a share of the weight that it covers.
     pub tolerance: f64,
+    /// Whether a fresh search is also crossed with the present communities.
+    pub crosses: bool,
 }
 
-const USUAL_THRIFT: Thrift = Thrift { price: 0.009, tolerance: 0.006 };
+const USUAL_THRIFT: Thrift = Thrift { price: 0.009, tolerance: 0.006, crosses: true };
 /// Nothing has drifted just after starting again, which leaves more to spend on ids.
-const THRIFT_STARTING_AGAIN: Thrift = Thrift { price: 0.012, tolerance: 0.007 };
+const THRIFT_STARTING_AGAIN: Thrift = Thrift { price: 0.012, tolerance: 0.007, crosses: false };
 
 /// What waits to be looked at, each thing once, in order of arrival.
 #[derive(Default)]
@@ -98,12 +102,15 @@ impl<'a> Batch<'a> {
         changes.added.iter().try_for_each(|&node| self.add(node))?;
         self.state.header.nodes += changes.added.len() as u64;
         self.moves_left = 100 * self.state.header.nodes;
-        for &(first, second, change) in changes.edges.iter().filter(|edge| edge.2 != 0.0) {
-            if change < 0.0 {
-                self.shake(first, second)?;
-            }
-            if !starts_again {
-                self.book_edge(first, second, change)?;
+        for edges in changes.edges.chunks(EDGES_PER_STEP) {
+            self.warm(edges)?;
+            for &(first, second, change) in edges.iter().filter(|edge| edge.2 != 0.0) {
+                if change < 0.0 {
+                    self.shake(first, second)?;
+                }
+                if !starts_again {
+                    self.book_edge(first, second, change)?;
+                }
             }
         }
         changes.removed.iter().try_for_each(|&node| self.remove(node))?;
@@ -144,6 +151,18 @@ impl<'a> Batch<'a> {
         }
         let nodes = changes.added.len() + changes.removed.len() + changes.altered.len();
         Ok(of_edges.max(nodes as f64 / header.nodes.max(1) as f64))
+    }
+
+    /// Reads the records at some edges in short loops, whose waits for memory overlap.
+    fn warm(&mut self, edges: &[(Node, Node, f64)]) -> Result<()> {
+        let mut parts = Vec::with_capacity(2 * edges.len());
+        for node in edges.iter().flat_map(|edge| [edge.0, edge.1]) {
+            std::hint::black_box(self.state.labels.get(node)?);
+            parts.push(self.state.loads.get(node)?.part);
+        }
+        parts.into_iter().try_for_each(|part| {
+            self.state.parts.get(part).map(|it| _ = std::hint::black_box(it.slack))
+        })
     }
 
     /// The slot of a node that must exist.

@@ -9,9 +9,9 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use foldhash::HashMap;
 
-use super::Node;
 use super::batch::Batch;
-use super::state::{NO_NODE, NONE, Slot};
+use super::state::NO_NODE;
+use super::{NONE, Node, Slot};
 use crate::Result;
 
 /// The nodes that are outside their community's tree.

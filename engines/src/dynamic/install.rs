@@ -4,9 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::attributes::{EVERYBODY, Moments, STORED_FROM};
-use super::moves::{LEAST_NODE_SLACK, LEAST_PART_SLACK};
-use super::state::{NO_NODE, NONE, Slot, State};
-use super::{Method, Settings, Start};
+use super::state::{LEAST_NODE_SLACK, LEAST_PART_SLACK, NO_NODE, State};
+use super::{Method, NONE, Settings, Slot, Start};
 use crate::features::Features;
 use crate::modularity::{self, Modularity, Objective};
 use crate::{Error, Monitor, Result, partition};

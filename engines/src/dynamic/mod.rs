@@ -46,6 +46,7 @@ mod region;
 mod review;
 mod schedule;
 mod state;
+mod sums;
 mod table;
 
 use std::sync::Arc;
@@ -61,6 +62,11 @@ use state::State;
 /// A node's number, which never changes. Any but `u64::MAX` serves, and runs of consecutive
 /// numbers take the least room.
 pub type Node = u64;
+
+/// A community's place in its table, which unlike its id is reused.
+type Slot = u32;
+/// In place of a slot or a part.
+const NONE: u32 = 0;
 
 /// The columns in which a node's attributes are not zero, ascending, and their values.
 pub type Attributes = Vec<(u32, f32)>;
@@ -200,7 +206,8 @@ impl Maintained {
     }
 
     /// The pages that changed since the last call, of at most 4,000 bytes each, by key. `None`
-    /// stands for a page to delete.
+    /// stands for a page to delete. Those of the last call must be stored by now: the ones to
+    /// delete leave memory.
     pub fn take_dirty(&mut self) -> Vec<(u64, Option<Vec<u8>>)> {
         self.state.take_dirty()
     }
@@ -224,10 +231,5 @@ impl Maintained {
     /// The number of nodes.
     pub fn node_count(&self) -> u64 {
         self.state.header.nodes
-    }
-
-    /// The number of communities.
-    pub fn community_count(&self) -> u64 {
-        self.state.header.communities
     }
 }

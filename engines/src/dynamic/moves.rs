@@ -1,15 +1,11 @@
 //! Moving the nodes and parts whose slack is used up.
 
-use super::Node;
 use super::batch::Batch;
-use super::state::{NONE, Slot};
+use super::state::{LEAST_NODE_SLACK, LEAST_PART_SLACK};
+use super::{NONE, Node, Slot};
 use crate::Result;
 use crate::modularity::{AttributedSums, LEAST_GAIN, Modularity, Objective};
 
-/// A node is not looked at again before this share of its degree has changed, however close the
-/// decision was. Otherwise every edge at a hub would cost a pass over all of them.
-pub(super) const LEAST_NODE_SLACK: f64 = 1.0 / 64.0;
-pub(super) const LEAST_PART_SLACK: f64 = 0.1;
 /// No price is above this share of the mover's degree, or light nodes could never move.
 const MOST_PRICE: f64 = 0.2;
 /// Splitting a community can make its pieces want to move, and a move can split another.

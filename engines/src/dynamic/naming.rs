@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Update;
 use super::batch::Batch;
-use super::state::{NONE, Slot};
+use super::{NONE, Slot, Update};
 use crate::{Result, identity};
 
 impl Batch<'_> {

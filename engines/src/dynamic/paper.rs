@@ -2,8 +2,7 @@
 
 use super::batch::Batch;
 use super::moves::Mover;
-use super::state::Slot;
-use super::{Changes, Node};
+use super::{Changes, Node, Slot};
 use crate::Result;
 
 impl Batch<'_> {
@@ -23,7 +22,7 @@ impl Batch<'_> {
     /// The end that gains more joins the other's community, and its former fellows may follow.
     fn follow_link(&mut self, first: Node, second: Node) -> Result<()> {
         let slots = [self.state.labels.get(first)?, self.state.labels.get(second)?];
-        if slots[0] == slots[1] || slots.contains(&super::state::NONE) {
+        if slots[0] == slots[1] || slots.contains(&super::NONE) {
             return Ok(());
         }
         let (forth, back) = (self.propose(first, slots[1])?, self.propose(second, slots[0])?);

@@ -8,9 +8,9 @@
 
 use foldhash::HashMap;
 
-use super::Node;
 use super::batch::Batch;
-use super::state::{Community, Slot};
+use super::state::Community;
+use super::{Node, Slot};
 use crate::features::Features;
 use crate::{Adjacency, Edges, Graph, Result, SparseMatrix};
 

@@ -1,12 +1,12 @@
 //! Running the static search on the communities that have changed enough to need it.
 
+use foldhash::HashMap;
 use rand::RngExt;
 
-use super::Method;
 use super::batch::Batch;
 use super::install::{count_attributes, store_sums};
 use super::region::Region;
-use super::state::{NONE, Slot};
+use super::{Method, NONE, Slot};
 use crate::modularity::{self, Hierarchy, Modularity, Objective, Options};
 use crate::{Result, identity, partition, random};
 
@@ -77,6 +77,13 @@ impl Batch<'_> {
         if afresh {
             // Single nodes would cling to anchors and banners before they had found one another.
             let fresh = run(&region.inner_graph(), None)?;
+            if self.thrift.crosses && self.settings.method == Method::Leiden {
+                // Built from what both agree on, these keep more ids than the fresh one does.
+                let crossed = crossed(&fresh.labels, &region.labels);
+                let regrouped = run(&region.inner_graph(), Some(&crossed))?;
+                proposals.push(run(&graph, Some(&crossed))?);
+                proposals.extend([run(&graph, Some(&regrouped.labels))?, regrouped]);
+            }
             proposals.extend([run(&graph, Some(&fresh.labels))?, fresh]);
         }
         self.choose_among(region, proposals, |labels| {
@@ -165,4 +172,14 @@ impl Batch<'_> {
         }
         Ok(())
     }
+}
+
+/// A label for each pair of labels that a node has in two partitions.
+fn crossed(first: &[u32], second: &[u32]) -> Vec<u32> {
+    let mut labels = HashMap::default();
+    let label = |pair| {
+        let next = labels.len() as u32;
+        *labels.entry(pair).or_insert(next)
+    };
+    first.iter().zip(second).map(label).collect()
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::Changes;
 use super::batch::Batch;
 use super::region::Region;
-use super::state::{Community, Header, Slot};
+use super::state::{Community, Header};
+use super::{Changes, Slot};
 use crate::Result;
 
 /// The share of its degree that may change before a community is reviewed, at first. Each review

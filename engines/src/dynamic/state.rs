@@ -6,18 +6,18 @@ use bytemuck::{Pod, Zeroable};
 
 use super::attributes::Inertia;
 use super::table::{Paged, Table, damaged};
-use super::{Node, Pages};
+use super::{NONE, Node, Pages, Slot};
 use crate::Result;
 
 /// Changes with the layout of any record. State of another format is rebuilt.
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 /// Bounds what it costs to look at a part.
 const MOST_NODES_PER_PART: u32 = 128;
+/// A node is not looked at again before this share of its degree has changed, however close the
+/// decision was. Otherwise every edge at a hub would cost a pass over all of them.
+pub(super) const LEAST_NODE_SLACK: f64 = 1.0 / 64.0;
+pub(super) const LEAST_PART_SLACK: f64 = 0.1;
 
-/// A community's place in its table, which unlike its id is reused.
-pub(super) type Slot = u32;
-/// In place of a slot or a part.
-pub(super) const NONE: u32 = 0;
 pub(super) const NO_NODE: Node = u64::MAX;
 /// The id of a community that began in this update.
 pub(super) const NO_ID: u64 = u64::MAX;
@@ -28,7 +28,6 @@ pub(super) struct Header {
     format: u64,
     pub next_id: u64,
     pub nodes: u64,
-    pub communities: u64,
     /// The reviews so far, which names the random stream of the next.
     pub reviews: u64,
     pub total_weight: f64,
@@ -185,7 +184,6 @@ impl State {
         }
         let fresh = Community { id: NO_ID, ..Community::default() };
         self.header.free_slot = std::mem::replace(self.communities.edit(slot)?, fresh).first;
-        self.header.communities += 1;
         Ok(slot)
     }
 
@@ -193,7 +191,6 @@ impl State {
     pub fn close_community(&mut self, slot: Slot) -> Result<()> {
         let first = std::mem::replace(&mut self.header.free_slot, slot);
         *self.communities.edit(slot)? = Community { first, ..Community::default() };
-        self.header.communities -= 1;
         self.inertia.forget(slot)
     }
 

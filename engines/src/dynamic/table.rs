@@ -23,6 +23,8 @@ pub(super) fn damaged() -> Error {
 struct Page<R> {
     records: Box<[R]>,
     is_dirty: bool,
+    /// Whether it was all zeros when it was read or last taken.
+    is_blank: bool,
     /// The last update that edited it, and how often.
     update: u64,
     edits: u32,
@@ -109,11 +111,12 @@ impl<R: Pod> Table<R> {
     #[cold]
     fn load(store: Option<&dyn Pages>, key: u64) -> Result<Page<R>> {
         let mut records = vec![R::zeroed(); Self::PER_PAGE as usize].into_boxed_slice();
-        if let Some(bytes) = store.map_or(Ok(None), |store| store.read(key))? {
+        let stored = store.map_or(Ok(None), |store| store.read(key))?;
+        if let Some(bytes) = &stored {
             let room = bytemuck::cast_slice_mut(&mut records).get_mut(..bytes.len());
-            room.ok_or_else(damaged)?.copy_from_slice(&bytes);
+            room.ok_or_else(damaged)?.copy_from_slice(bytes);
         }
-        Ok(Page { records, is_dirty: false, update: 0, edits: 0 })
+        Ok(Page { records, is_dirty: false, is_blank: stored.is_none(), update: 0, edits: 0 })
     }
 }
 
@@ -154,12 +157,36 @@ impl<R: Pod> Paged for Table<R> {
     }
 
     fn take_dirty(&mut self, pages: &mut Vec<(u64, Option<Vec<u8>>)>) {
+        // Nodes' numbers are never reused, so the pages of those that are gone would pile up.
+        self.pages.retain(|_, page| page.is_dirty || !page.is_blank);
         for number in std::mem::take(&mut self.journal.dirty) {
             let page = self.pages.get_mut(&number).expect("a dirty page stays in memory");
-            page.is_dirty = false;
             let bytes: &[u8] = bytemuck::cast_slice(&page.records);
             let last = bytes.iter().rposition(|&byte| byte != 0);
+            (page.is_dirty, page.is_blank) = (false, last.is_none());
             pages.push((number << TABLE_BITS | self.name, last.map(|at| bytes[..=at].to_vec())));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pages_of_cleared_records_leave_memory() {
+        const LIVE: u64 = 2_000;
+        let mut table = Table::<u64>::new(0, &None);
+        for index in 0..100 * LIVE {
+            table.begin();
+            *table.edit(index).unwrap() = index + 1;
+            if let Some(oldest) = index.checked_sub(LIVE) {
+                assert_eq!(std::mem::take(table.edit(oldest).unwrap()), oldest + 1);
+            }
+            if index % 700 == 0 {
+                table.take_dirty(&mut Vec::new());
+            }
+            assert!(table.pages.len() < 10);
         }
     }
 }

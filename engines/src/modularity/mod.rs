@@ -27,19 +27,21 @@ mod objective;
 mod refine;
 mod scale;
 mod search;
+mod setup;
 mod tally;
 mod vector_sum;
 
 pub use inertia::{Attributed, AttributedSums};
 pub use objective::{Modularity, Objective, Sums};
-pub(crate) use search::LEAST_GAIN;
+pub(crate) use setup::LEAST_GAIN;
 
 use crate::Adjacency;
 use crate::error::within;
 use crate::features::Features;
 use crate::partition::compact;
 use crate::{Error, Monitor, Partition, Result};
-use search::{Outcome, Search};
+use search::Outcome;
+use setup::Search;
 
 /// How to search for communities.
 #[derive(Clone, Debug)]

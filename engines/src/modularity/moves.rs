@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::batches::Batches;
 use super::level::Level;
 use super::objective::{Objective, Sums};
-use super::search::Search;
+use super::setup::Search;
 use super::tally::Tally;
 use crate::Result;
 use crate::random::Generator;

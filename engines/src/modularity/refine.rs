@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::level::Level;
 use super::objective::{Objective, Sums};
-use super::search::Search;
+use super::setup::Search;
 use super::tally::Tally;
 use crate::grouped::Grouped;
 use crate::{Result, random};

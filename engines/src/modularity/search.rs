@@ -2,38 +2,18 @@
 
 use rand::RngExt;
 
+use super::Hierarchy;
 use super::level::{Collapsed, Level, connected_parts, group_sums, total_weight};
 use super::moves::Mover;
 use super::objective::Objective;
 use super::refine::refine;
-use super::{Hierarchy, Options};
+use super::setup::Search;
 use crate::Adjacency;
 use crate::partition::{compact, members};
 use crate::random::{self, Generator};
-use crate::{Monitor, Progress, Result};
+use crate::{Progress, Result};
 
-/// A move must raise the objective by this much, or rounding could make moves cycle.
-pub(crate) const LEAST_GAIN: f64 = 1e-12;
 const MOST_PASSES: usize = 10;
-/// A graph with more neighbour entries takes long enough to be worth stopping early on.
-const LARGE_GRAPH: usize = 1 << 20;
-/// Rounds and passes end once they raise the objective by no more than this.
-const LEAST_ROUND_GAIN_IF_LARGE: f64 = 1e-5;
-const LEAST_PASS_GAIN_IF_LARGE: f64 = 1e-4;
-const LEAST_PASS_GAIN: f64 = 1e-6;
-
-/// What stays the same throughout a search.
-pub(super) struct Search<'a, O> {
-    pub objective: &'a O,
-    pub refine: bool,
-    pub least_gain: f64,
-    pub least_round_gain: f64,
-    least_pass_gain: f64,
-    pub monitor: &'a dyn Monitor,
-    total_weight: f64,
-    seed: u64,
-}
-
 /// What a pass arrives at.
 pub(super) struct Outcome<S> {
     pub hierarchy: Hierarchy,
@@ -52,31 +32,7 @@ struct Coarser<S> {
     labels: Vec<u32>,
 }
 
-impl<'a, O: Objective> Search<'a, O> {
-    pub fn new(
-        objective: &'a O,
-        graph: &Adjacency,
-        total_weight: f64,
-        options: &Options,
-        monitor: &'a dyn Monitor,
-    ) -> Self {
-        let (least_round_gain, least_pass_gain) = if graph.entry_count() > LARGE_GRAPH {
-            (LEAST_ROUND_GAIN_IF_LARGE, LEAST_PASS_GAIN_IF_LARGE)
-        } else {
-            (0.0, LEAST_PASS_GAIN)
-        };
-        Self {
-            objective,
-            refine: options.refine,
-            least_gain: LEAST_GAIN * total_weight,
-            least_round_gain: least_round_gain * total_weight,
-            least_pass_gain: least_pass_gain * total_weight,
-            monitor,
-            total_weight,
-            seed: options.seed,
-        }
-    }
-
+impl<O: Objective> Search<'_, O> {
     /// Searches from `labels`, which are below the number of nodes.
     pub fn run(
         &self,

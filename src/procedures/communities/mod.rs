@@ -1,5 +1,6 @@
 //! `CALL communities`: by modularity on the links, or by clustering an embedding.
 
+mod lists;
 mod source;
 mod upkeep;
 
@@ -7,8 +8,8 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use ballroom_engines::dynamic::{self, Method};
-use ballroom_engines::{Adjacency, metrics, modularity};
-use ballroom_storage::{Array, ColumnType, Data, Snapshot, Value};
+use ballroom_engines::{Adjacency, modularity};
+use ballroom_storage::{Snapshot, Value};
 
 use self::upkeep::{Upkeep, Whole};
 use super::analysis::{Analysis, Fitted, Job};
@@ -143,7 +144,7 @@ impl Job for Communities {
         let modularity::Communities { partition, modularity, .. } =
             self.settings.detect(scope, &whole)?;
         self.read.iter().zip([whole]).for_each(|(read, whole)| read.set(Some(whole)));
-        Ok(labelled(projection, partition.labels, partition.count as u32, modularity))
+        Ok(Fitted::labelled(projection, partition.labels, partition.count as u32, modularity))
     }
 
     fn maintainer(&self, _: &Snapshot) -> Result<Option<Box<dyn Maintainer>>> {
@@ -167,25 +168,4 @@ impl Job for Communities {
         }
         Ok(Some(Box::new(upkeep)))
     }
-}
-
-/// A result with `count` communities. A node whose label is not below that is in none.
-pub(super) fn fitted(
-    projection: Projection,
-    adjacency: &Adjacency,
-    labels: Vec<u32>,
-    count: u32,
-    blobs: Vec<(&'static str, Vec<u8>)>,
-) -> Fitted {
-    let modularity = metrics::modularity(adjacency, &labels, 1.0);
-    Fitted { blobs, ..labelled(projection, labels, count, modularity) }
-}
-
-fn labelled(projection: Projection, labels: Vec<u32>, count: u32, modularity: f64) -> Fitted {
-    let values = Array {
-        data: Data::Int(labels.iter().map(|&label| label.into()).collect()),
-        valid: Some(labels.iter().map(|&label| label < count).collect()),
-    };
-    let summary = vec![count.into(), modularity.into()];
-    Fitted { projection, value_type: ColumnType::Int, values, blobs: Vec::new(), summary }
 }

@@ -9,6 +9,7 @@ use ballroom_engines::{self as engines};
 use ballroom_storage::NodeId;
 use foldhash::HashMap;
 
+use super::lists::Lists;
 use crate::error::{Error, Result};
 use crate::maintain::View;
 use crate::maintain::journal::{Batch, Past, node_id, number};
@@ -47,6 +48,8 @@ pub(super) struct Source<'a> {
     view: &'a View<'a>,
     scope: Scope<'a>,
     encoded: &'a Encoded,
+    /// Right for `view`.
+    lists: &'a RefCell<Lists>,
     batches: &'a [Batch],
     past: Past<'a>,
     /// The batch in hand.
@@ -75,12 +78,12 @@ impl<'a> Source<'a> {
     pub fn new(
         view: &'a View<'a>,
         scope: Scope<'a>,
-        encoded: &'a Encoded,
+        (encoded, lists): (&'a Encoded, &'a RefCell<Lists>),
         batches: &'a [Batch],
     ) -> Self {
         let (past, (scratch, failure)) = (Past::new(batches), Default::default());
         let scope = Scope { snapshot: view.snapshot, ..scope };
-        Self { view, scope, encoded, batches, past, position: 0, scratch, failure }
+        Self { view, scope, encoded, lists, batches, past, position: 0, scratch, failure }
     }
 
     /// Has the engine follow the batch at `position`.
@@ -103,6 +106,17 @@ impl<'a> Source<'a> {
         engines::Error::Cancelled
     }
 
+    fn last_neighbours(&self, node: NodeId, edges: &mut Vec<(Node, f32)>) -> Result<()> {
+        let read = |edges: &mut Vec<_>| {
+            let add = |neighbour, weight| edges.push((number(neighbour), weight));
+            self.view.each_neighbour(node, &mut self.scratch.borrow_mut(), add)
+        };
+        if !self.view.is_filtered() {
+            return read(edges);
+        }
+        self.lists.borrow_mut().get(node, read).map(|list| edges.extend_from_slice(list))
+    }
+
     fn attributes_before(
         &self,
         node: NodeId,
@@ -122,13 +136,10 @@ impl<'a> Source<'a> {
 impl dynamic::Source for Source<'_> {
     fn neighbours(&self, node: Node, edges: &mut Vec<(Node, f32)>) -> engines::Result<()> {
         let node = node_id(node);
-        let mut add = |neighbour, weight| edges.push((number(neighbour), weight));
         let read = self.past.incident(self.view, node, self.position + 1).and_then(|then| {
-            let Some(then) = then else {
-                return self.view.each_neighbour(node, &mut self.scratch.borrow_mut(), add);
-            };
+            let Some(then) = then else { return self.last_neighbours(node, edges) };
             let once = then.iter().filter(|edge| edge.is_outgoing || edge.neighbour != node);
-            once.for_each(|edge| add(edge.neighbour, edge.weight));
+            edges.extend(once.map(|edge| (number(edge.neighbour), edge.weight)));
             Ok(())
         });
         read.map_err(|error| self.failed(error))

@@ -1,5 +1,6 @@
 //! Keeps communities by modularity current, through the incremental engine.
 
+use std::cell::RefCell;
 use std::path::Path;
 
 use ballroom_engines::Adjacency;
@@ -7,6 +8,7 @@ use ballroom_engines::dynamic::{self, Maintained, Method, Start};
 use ballroom_engines::features::{Encoder, Features};
 use ballroom_storage::{NodeId, Value};
 
+use super::lists::Lists;
 use super::source::{Encoded, Failure, Source};
 use super::{ENCODER_BLOB, Settings};
 use crate::error::{Error, ErrorKind, Result};
@@ -34,6 +36,7 @@ pub(super) struct Upkeep {
 struct Running {
     engine: Maintained,
     encoded: Encoded,
+    lists: RefCell<Lists>,
     backing: Backing,
 }
 
@@ -61,7 +64,8 @@ impl Upkeep {
         let (graph, attributes) = (&whole.adjacency, whole.features.as_ref());
         let start = Start { nodes: &nodes, graph, attributes, communities, next_id };
         let engine = Maintained::new(self.settings.engine, &start, scope.context)?;
-        self.running = Some(Running { engine, encoded: self.encoded(whole.encoder), backing });
+        let (encoded, lists) = (self.encoded(whole.encoder), RefCell::default());
+        self.running = Some(Running { engine, encoded, lists, backing });
         Ok(())
     }
 
@@ -83,8 +87,9 @@ impl Upkeep {
     fn resume(&self, update: &Update) -> Result<Option<Running>> {
         let Some((backing, pages, missed)) = Backing::resume(update)? else { return Ok(None) };
         let Ok(mut engine) = Maintained::open(self.settings.engine, pages) else { return Ok(None) };
-        let encoded = self.encoded(Self::stored_encoder(update)?);
-        let mut source = Source::new(update.before, Scope::during(update), &encoded, &missed);
+        let (encoded, lists) = (self.encoded(Self::stored_encoder(update)?), RefCell::default());
+        let mut source =
+            Source::new(update.before, Scope::during(update), (&encoded, &lists), &missed);
         for (position, batch) in missed.iter().enumerate() {
             match source.follow(&mut engine, position) {
                 Ok(replayed) if replayed.memberships == batch.memberships => {}
@@ -93,7 +98,12 @@ impl Upkeep {
             }
         }
         drop(source);
-        Ok((engine.next_id() == update.next_id).then_some(Running { engine, encoded, backing }))
+        Ok((engine.next_id() == update.next_id).then_some(Running {
+            engine,
+            encoded,
+            lists,
+            backing,
+        }))
     }
 
     /// Builds the working state again around the memberships that were logged, which stay.
@@ -160,7 +170,7 @@ impl Upkeep {
 
     /// Has the engine follow the commit.
     fn follow(&mut self, update: &Update) -> Result<(Batch, dynamic::Update), Failure> {
-        let Some(Running { engine, encoded, .. }) = &mut self.running else {
+        let Some(Running { engine, encoded, lists, .. }) = &mut self.running else {
             return Err(Failure::Engine(Error::new(
                 ErrorKind::Internal,
                 "there is no working state",
@@ -178,9 +188,11 @@ impl Upkeep {
         left.iter().for_each(|node| _ = known.remove(node));
         self.unsettled = new.iter().map(|(node, _)| *node).collect();
         known.extend(new);
+        lists.get_mut().follow(&changes);
 
         let batches = [Batch { changes, former, memberships: Vec::new() }];
-        let outcome = Source::new(update.now, scope, encoded, &batches).follow(engine, 0)?;
+        let outcome =
+            Source::new(update.now, scope, (encoded, lists), &batches).follow(engine, 0)?;
         let [batch] = batches;
         Ok((batch, outcome))
     }
@@ -225,7 +237,10 @@ impl Maintainer for Upkeep {
     }
 
     fn roll_back(&mut self) -> bool {
-        let Some(Running { engine, encoded, backing }) = &mut self.running else { return false };
+        let Some(Running { engine, encoded, lists, backing }) = &mut self.running else {
+            return false;
+        };
+        lists.take();
         self.unsettled.drain(..).for_each(|node| _ = encoded.known.get_mut().remove(&node));
         if backing.roll_back() {
             engine.undo();

@@ -106,8 +106,6 @@ fn random_streams_stay_consistent_across_restarts_and_undoing() {
             for (&node, &id) in &world.ids {
                 assert_eq!(shaken.community(node).unwrap(), Some(id));
             }
-            let ids: BTreeSet<_> = world.ids.values().collect();
-            assert_eq!(steady.community_count(), ids.len() as u64);
             assert_eq!(steady.node_count(), world.nodes.len() as u64);
             assert_ids_follow_overlap(&before, &world, &update, next_id);
             if settings.method != Method::Paper && has_connected_start {
