@@ -6,6 +6,10 @@ use crate::links::{self, Dynamic, Link};
 use crate::metrics::{self, Structure};
 use crate::{Adjacency, Graph, Monitor, Partition, Progress, Result, csadw, modularity};
 
+/// Only the ends of new links are trained, so the vectors drift. They are learnt afresh once the
+/// graph has grown by this factor.
+const GROWTH_PER_FIT: f64 = 1.4;
+
 /// How the rounds are run.
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -60,11 +64,14 @@ pub fn run(
     let fit = |graph: &Graph| Dynamic::fit(graph, relations, features, settings, monitor);
     let mut communities = Communities::new(&Adjacency::new(graph), features, options, monitor)?;
     let (mut graph, mut predictor) = (graph.clone(), fit(graph)?);
-    let mut rounds: Vec<Round> = Vec::new();
+    let (mut rounds, mut fitted_edges): (Vec<Round>, _) = (Vec::new(), graph.edge_count());
     while rounds.len() < options.rounds {
+        let has_drifted = graph.edge_count() as f64 > GROWTH_PER_FIT * fitted_edges as f64;
         match rounds.last() {
-            Some(last) if options.incremental => predictor.update(&graph, &last.links, monitor)?,
-            Some(_) => predictor = fit(&graph)?,
+            Some(last) if options.incremental && !has_drifted => {
+                predictor.update(&graph, &last.links, monitor)?
+            }
+            Some(_) => (predictor, fitted_edges) = (fit(&graph)?, graph.edge_count()),
             None => {}
         }
         let links = predictor.best(options.links, monitor)?.to_vec();

@@ -11,6 +11,8 @@ use crate::{Graph, Monitor, Result, csadw, random};
 
 /// The pool holds this many times the links of a round, so that it seldom runs dry.
 const RESERVE: usize = 4;
+/// A batch of one link for this many changes the vectors too much for θ to stay.
+const LINKS_PER_LARGE_BATCH: usize = 100;
 
 /// A CSADW link model that follows a graph as it gains undirected links.
 pub struct Dynamic<'a> {
@@ -78,7 +80,8 @@ impl<'a> Dynamic<'a> {
         self.train(graph, &nodes, seed, monitor)?;
 
         self.changed.extend(&nodes);
-        if 2 * self.changed.len() > graph.node_count() {
+        let is_large = LINKS_PER_LARGE_BATCH * added.len() >= graph.edge_count();
+        if is_large || 2 * self.changed.len() > graph.node_count() {
             self.model.refit(&self.candidates, seed, monitor)?;
             (self.pool, self.changed, self.is_complete) = Default::default();
             return Ok(());
@@ -133,11 +136,11 @@ mod tests {
         let training = skipgram::Options { dim: 16, walks_per_node: 2, ..Default::default() };
         let options = (&csadw::Options { training, ..Default::default() }, &Options::default());
         let mut dynamic = Dynamic::fit(&graph, &[0], None, options, &Unwatched).unwrap();
-        for _ in 0..25 {
-            let links = dynamic.best(12, &Unwatched).unwrap().to_vec();
-            let plain = best(&dynamic.candidates, &dynamic.model, 12, &Unwatched).unwrap().links;
+        for _ in 0..35 {
+            let links = dynamic.best(8, &Unwatched).unwrap().to_vec();
+            let plain = best(&dynamic.candidates, &dynamic.model, 8, &Unwatched).unwrap().links;
             assert!(links.iter().zip(&plain).all(|(a, b)| (a.score - b.score).abs() < 1e-5));
-            assert_eq!(links.len(), 12);
+            assert_eq!(links.len(), 8);
 
             graph.edges[0].sources.extend(links.iter().map(|link| link.source));
             graph.edges[0].targets.extend(links.iter().map(|link| link.target));
