@@ -17,7 +17,7 @@ use crate::grouped::Grouped;
 use crate::linalg::vectorized;
 use crate::skipgram::{self, SkipGram};
 use crate::walks::Node2Vec;
-use crate::{Adjacency, Graph, Monitor, Progress, Result, SparseMatrix, random};
+use crate::{Adjacency, Graph, Monitor, Progress, Result, random};
 
 /// A sketch is built this many hashes at a time, to bound its memory.
 const HASHES_PER_ROUND: usize = 32;
@@ -85,7 +85,8 @@ pub fn weigh(
             similarities.iter_mut().zip(adjacency.edges(node as u32))
         {
             if let Some(attributes) = attributes {
-                let by_attributes = attribute_similarity(attributes, node, other as usize, as_sets);
+                let rows = [node, other as usize].map(|node| attributes.row(node));
+                let by_attributes = attribute_similarity(rows, as_sets);
                 *similarity += options.attribute_weight * (by_attributes - *similarity);
             }
             *similarity *= weight;
@@ -152,12 +153,9 @@ fn widen(adjacency: &Adjacency, sketches: &[Sketch], node: u32) -> Sketch {
 
 /// The Jaccard index of two rows' columns, or their cosine if it is positive. 0 for an empty row.
 pub(crate) fn attribute_similarity(
-    attributes: &SparseMatrix,
-    a: usize,
-    b: usize,
+    [(a_columns, a), (b_columns, b)]: [(&[u32], &[f32]); 2],
     as_sets: bool,
 ) -> f32 {
-    let ((a_columns, a), (b_columns, b)) = (attributes.row(a), attributes.row(b));
     let (mut i, mut j, mut shared, mut product) = (0, 0, 0, 0.0);
     while i < a.len() && j < b.len() {
         match a_columns[i].cmp(&b_columns[j]) {
@@ -184,7 +182,7 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::Unwatched;
+    use crate::{SparseMatrix, Unwatched};
 
     #[test]
     fn sketches_estimate_the_jaccard_index_of_covers() {

@@ -63,8 +63,8 @@ fn each_node(members: &Members) -> impl Iterator<Item = NodeId> {
 
 impl Suspects {
     /// Those of a transaction's writes, unless the writes cannot tell. Neither view slides.
-    pub fn of_writes(
-        writes: &[Change],
+    pub fn of_writes<'w>(
+        writes: impl Iterator<Item = &'w Change>,
         [before, now]: [&View; 2],
         filter: &Filter,
         needs: &Needs,
@@ -93,6 +93,12 @@ impl Suspects {
                     let Ok(nodes) = now.snapshot.nodes(node.table) else { return Ok(None) };
                     let schema = nodes.schema();
                     let Some(name) = schema.column_by_id(column).map(|it| &it.name) else {
+                        let mut results = now.snapshot.catalog().results().iter();
+                        if results
+                            .any(|it| it.column == column && needs.properties.contains(&it.name))
+                        {
+                            suspects.alter(node);
+                        }
                         continue;
                     };
                     let is_time = (schema.validity)
@@ -147,7 +153,7 @@ impl Suspects {
         Ok(suspects)
     }
 
-    pub fn alter(&mut self, node: NodeId) {
+    fn alter(&mut self, node: NodeId) {
         add_node(&mut self.altered, node);
     }
 
@@ -184,7 +190,7 @@ impl Suspects {
         mut self,
         [before, now]: [&View; 2],
         needs: &Needs,
-        known: ColumnId,
+        known: Option<ColumnId>,
     ) -> Result<Changes> {
         let mut changes = Changes::default();
         for (&set, rows) in &self.members.edges {
@@ -210,10 +216,11 @@ impl Suspects {
         };
         each_node(&self.altered).for_each(|node| add_node(&mut self.members, node));
         for node in each_node(&self.members) {
-            let had_value = || match before.snapshot.nodes(node.table)?.column(known) {
-                Some(column) => column.get(node.row).map(|value| !value.is_null()),
-                None => Ok(false),
-            };
+            let had_value =
+                || match known.and_then(|it| before.snapshot.nodes(node.table).ok()?.column(it)) {
+                    Some(column) => column.get(node.row).map(|value| !value.is_null()),
+                    None => Ok(false),
+                };
             let was = is_in(&vouched[0], node)
                 || before.is_live(node) && (had_value()? || before.contains(node)?);
             match (was, is_in(&vouched[1], node) || now.contains(node)?) {

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ballroom_storage::{ColumnType, NodeId, ResultInfo, Snapshot, Store, Transaction, Value};
+use ballroom_storage::{
+    Change, ColumnType, NodeId, ResultInfo, Snapshot, Store, Transaction, Value,
+};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::changes::Suspects;
 use super::history::{Entry, Retention};
 use super::watch::{Bound, Watch};
-use super::{Changes, Maintainer, Needs, Update, View, guard, window};
+use super::{Changes, Comparison, Difference, Maintainer, Needs, Update, guard};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
@@ -59,9 +60,6 @@ pub(crate) struct Origin {
     /// The values that it gave to nodes which those commits deleted.
     pub departed: HashMap<NodeId, Value>,
 }
-
-/// The nodes whose value this commit has changed, for each result so far.
-type Rewritten = Vec<(Arc<str>, Vec<NodeId>)>;
 
 impl Keeper {
     pub fn new(store: &Store, revive: Revive) -> Self {
@@ -162,7 +160,7 @@ impl Keeper {
         transaction: &mut Transaction,
         context: &Context,
     ) -> Result<()> {
-        let mut rewritten = Rewritten::new();
+        let mut rewritten = Vec::new();
         // Storing a result moves it and then its dependents to the end, so this order suits them.
         for position in 0..transaction.current().catalog().results().len() {
             let result = &transaction.current().catalog().results()[position];
@@ -176,9 +174,9 @@ impl Keeper {
             let step = Step { result: &result, summary, rewritten: &rewritten, context };
             let outcome = step.run(&mut kept, transaction, &mut is_updated);
             taken.push((fit, kept, is_updated));
-            let nodes = outcome.map_err(|error| refusal(&result.name, &error))?;
-            rewritten.push((result.name, nodes));
+            rewritten.extend(outcome.map_err(|error| refusal(&result.name, &error))?);
         }
+        context.cache().note(transaction, &rewritten);
         Ok(())
     }
 }
@@ -194,19 +192,20 @@ impl Drop for Keeper {
 struct Step<'a> {
     result: &'a ResultInfo,
     summary: Summary,
-    rewritten: &'a Rewritten,
+    /// The values that the results before it have changed.
+    rewritten: &'a [Change],
     context: &'a Context<'a>,
 }
 
 impl Step<'_> {
-    /// Gives the nodes whose value has changed.
+    /// Gives the values that it has changed.
     fn run(
         self,
         kept: &mut Kept,
         transaction: &mut Transaction,
         is_updated: &mut bool,
-    ) -> Result<Vec<NodeId>> {
-        let Self { result, summary: old, context, .. } = self;
+    ) -> Result<Vec<Change>> {
+        let Self { result, summary: old, rewritten, context } = self;
         let (before, writes) = match &kept.origin {
             Some(Origin { snapshot, changes, .. }) => (snapshot.clone(), *changes),
             None => (transaction.base().clone(), Some(0)),
@@ -214,18 +213,16 @@ impl Step<'_> {
         let snapshots = [&before, transaction.current()];
         let mut bind = |snapshot| kept.filter.to(snapshot, kept.subgraph.as_deref(), context);
         let filters = [bind(snapshots[0])?, bind(snapshots[1])?];
-        let view = |side: usize, latest| {
-            let weight = kept.needs.weight.as_deref();
-            View::new(snapshots[side], &filters[side], latest, weight, context)
+        let comparison = Comparison {
+            snapshots,
+            filters: [&filters[0], &filters[1]],
+            needs: &kept.needs,
+            latest: old.latest,
+            known: Some(result.column),
+            context,
         };
-        let mut views = [view(0, None)?, view(1, None)?];
-        let writes = writes.map(|seen| &transaction.changes()[seen..]);
-        let (suspects, latest) =
-            self.suspects(writes, views.each_ref(), &filters[1], &kept.needs)?;
-        if filters[1].slides() {
-            views = [view(0, old.latest)?, view(1, latest)?];
-        }
-        let changes = suspects.test(views.each_ref(), &kept.needs, result.column)?;
+        let writes = writes.map(|seen| transaction.changes()[seen..].iter().chain(rewritten));
+        let Difference { views, changes, latest } = comparison.run(writes)?;
         let mut summary = Summary { latest, ..resized(old, &changes) };
         if changes.is_empty() {
             drop(views);
@@ -262,35 +259,7 @@ impl Step<'_> {
             let entry = Entry { time: latest, events, memberships, previous_commit: old.commit };
             entry.write(transaction, &result.name, &kept.retention)?;
         }
-        Ok(changed.into_iter().map(|(node, _)| node).collect())
-    }
-
-    /// What may have changed, and the subgraph's latest start now. Neither view slides.
-    fn suspects(
-        &self,
-        writes: Option<&[ballroom_storage::Change]>,
-        views: [&View; 2],
-        filter: &Filter,
-        needs: &Needs,
-    ) -> Result<(Suspects, Option<i64>)> {
-        let ([before, now], old) = (views, self.summary.latest);
-        let written = writes.map(|writes| Suspects::of_writes(writes, views, filter, needs));
-        let mut suspects = written.transpose()?.flatten();
-        let latest = window::follow(views, suspects.as_ref().map(|it| &it.members), old)?;
-        if filter.slides() && latest != old {
-            match filter.window(old)?.zip(filter.window(latest)?) {
-                Some((from, to)) => {
-                    suspects.iter_mut().try_for_each(|it| it.add_crossing(now, [from, to]))?;
-                }
-                None => suspects = None,
-            }
-        }
-        let Some(mut suspects) = suspects else {
-            return Ok((Suspects::everything([before.snapshot, now.snapshot], needs)?, latest));
-        };
-        let needed = self.rewritten.iter().filter(|(name, _)| needs.properties.contains(name));
-        needed.flat_map(|(_, nodes)| nodes).for_each(|&node| suspects.alter(node));
-        Ok((suspects, latest))
+        Ok(changed.into_iter().map(|(node, _)| Change::NodeUpdated(node, result.column)).collect())
     }
 }
 

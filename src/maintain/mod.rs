@@ -7,6 +7,7 @@
 mod backing;
 mod changes;
 mod clusters;
+mod difference;
 mod guard;
 pub(crate) mod history;
 pub(crate) mod journal;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 pub(crate) use self::backing::Backing;
 pub(crate) use self::changes::{Changes, EdgeChange};
 pub(crate) use self::clusters::{Clusters, Identified, identify};
+pub(crate) use self::difference::{Comparison, Difference};
 pub(crate) use self::keeper::{Keeper, Origin};
 pub(crate) use self::update::Update;
 pub(crate) use self::view::{Incident, View};

@@ -85,7 +85,7 @@ impl Watched {
         };
         let views = [&before, &now];
         let suspects =
-            Suspects::of_writes(transaction.changes(), views, &filter, &Needs::default())?;
+            Suspects::of_writes(transaction.changes().iter(), views, &filter, &Needs::default())?;
         let latest = window::follow(views, suspects.as_ref().map(|it| &it.members), old)?;
         self.latest = Some(((transaction.commit_number(), transaction.commit_time()), latest));
         Ok(filter.window(old)?.zip(filter.window(latest)?).and_then(|(from, to)| {

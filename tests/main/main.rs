@@ -18,5 +18,6 @@ mod scripts;
 #[cfg(feature = "sentence-model")]
 mod sentences;
 mod shell;
+mod stored_links;
 mod support;
 mod transactions;

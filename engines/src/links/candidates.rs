@@ -1,7 +1,10 @@
 //! Which pairs an edge type could join.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use super::Revision;
+use super::patched::{Lists, Patches};
 use super::suggestions::Suggestions;
 use crate::error::within;
 use crate::grouped::Grouped;
@@ -56,15 +59,24 @@ pub fn share(edges: usize, percent: f64) -> usize {
 /// Their node types are those of one of the type's relations. They lie within two hops of each
 /// other over edges of any type, or within three if their node types differ. A model may
 /// suggest others.
+#[derive(Clone)]
 pub struct Candidates {
-    pub(super) adjacency: Adjacency,
+    pub(super) adjacency: Lists,
     pub(super) rules: Rules,
     /// The distinct pairs of node types that the edge type joins.
     pub(super) ends: Vec<Ends>,
-    /// Each node's targets by the edge type, with its sources unless links are directed.
-    pub(super) linked: Grouped<u32>,
+    linked: Arc<Grouped<u32>>,
+    revised: Patches<Revised>,
     pub(super) suggestions: Option<Suggestions>,
     edge_count: usize,
+}
+
+/// What is kept of a [`Revision`].
+#[derive(Clone)]
+struct Revised {
+    peer: u32,
+    is_present: bool,
+    linked: Vec<u32>,
 }
 
 /// The nodes of a relation's two types.
@@ -113,7 +125,52 @@ impl Candidates {
             || Grouped::new(graph.node_count(), forward.chain(backward)),
         );
         let edge_count = edges.map(|edges| edges.sources.len()).sum();
-        Self { adjacency, rules, ends, linked, suggestions: None, edge_count }
+        let (adjacency, linked, revised) =
+            (Lists::new(adjacency), Arc::new(linked), Patches::default());
+        Self { adjacency, rules, ends, linked, revised, suggestions: None, edge_count }
+    }
+
+    /// Those of a graph that has changed, for named sources and pairs alone. `None` if the edge
+    /// type now joins other node types.
+    pub fn revised(&self, revisions: &[Revision]) -> Option<Self> {
+        let mut new = self.clone();
+        for &Revision { node, peer, is_present, ref edges, .. } in revisions {
+            new.adjacency.set(node, edges.iter().map(|edge| (edge.other, edge.weight)));
+            let links = edges.iter().filter(|it| it.is_link);
+            let linked = links.filter(|it| it.is_outgoing || !self.rules.directed);
+            let linked = linked.map(|edge| edge.other).collect();
+            new.revised.set(node, Revised { peer, is_present, linked });
+        }
+        let fits = |Revision { node, edges, .. }: &Revision| {
+            edges.iter().all(|it| !(it.is_link && it.is_outgoing) || new.fits(*node, it.other))
+        };
+        revisions.iter().all(fits).then_some(new)
+    }
+
+    /// Whether a node is still in the graph.
+    #[inline]
+    pub fn is_present(&self, node: u32) -> bool {
+        self.revised.get(node).is_none_or(|revised| revised.is_present)
+    }
+
+    /// The nodes that came with revisions. They lie outside the range of their type.
+    #[inline]
+    pub(super) fn newcomers(&self) -> Range<u32> {
+        self.adjacency.first.node_count() as u32..self.node_count() as u32
+    }
+
+    /// A node of the same type that lies in that type's range.
+    #[inline]
+    pub fn peer(&self, node: u32) -> u32 {
+        match self.newcomers().contains(&node) {
+            true => self.revised.get(node).map_or(node, |revised| revised.peer),
+            false => node,
+        }
+    }
+
+    /// A node's targets by the edge type, with its sources unless links are directed.
+    pub(super) fn linked(&self, node: u32) -> &[u32] {
+        self.revised.get(node).map_or_else(|| self.linked.group(node as usize), |it| &it.linked)
     }
 
     /// The number of links that is `percent` of the type's edges, rounded down.
@@ -129,12 +186,12 @@ impl Candidates {
 
     /// Whether an edge of the type could run from one node to the other.
     pub fn fits(&self, source: u32, target: u32) -> bool {
-        self.ends.iter().any(|ends| ends.join(source, target))
+        self.ends.iter().any(|ends| ends.join(self.peer(source), self.peer(target)))
     }
 
     /// Whether edges of the type start at nodes of this one's type.
     pub fn is_source(&self, node: u32) -> bool {
-        self.ends.iter().any(|ends| ends.sources.contains(&node))
+        self.ends.iter().any(|ends| ends.sources.contains(&self.peer(node)))
     }
 
     /// An undirected pair the way round that fits, the lower node first if both do.
@@ -145,8 +202,7 @@ impl Candidates {
 
     /// Whether a pair could be predicted, and is none of the ascending `hidden` links.
     pub(super) fn is_non_link(&self, (a, b): (u32, u32), hidden: &[(u32, u32)]) -> bool {
-        let is_linked =
-            || self.adjacency.contains(a, b) && self.linked.group(a as usize).contains(&b);
+        let is_linked = || self.adjacency.contains(a, b) && self.linked(a).contains(&b);
         a != b
             && self.fits(a, b)
             && (self.rules.repeats || !is_linked())
@@ -163,7 +219,8 @@ impl Candidates {
     ///
     /// With `is_once`, an undirected pair that could run either way is left to its lower node.
     pub(super) fn goals(&self, source: u32, is_once: bool) -> impl Iterator<Item = Goal> {
-        self.ends.iter().filter(move |ends| ends.sources.contains(&source)).map(move |ends| {
+        let peer = self.peer(source);
+        self.ends.iter().filter(move |ends| ends.sources.contains(&peer)).map(move |ends| {
             let mut targets = ends.targets.clone();
             if is_once && self.runs_both_ways(ends) {
                 targets.start = targets.start.max(source + 1).min(targets.end);

@@ -61,7 +61,7 @@ pub(super) fn examples(candidates: &Candidates, most: usize, seed: u64) -> Vec<E
 fn links_of(candidates: &Candidates, source: u32) -> impl Iterator<Item = (u32, u32)> {
     let goals: Vec<_> = candidates.goals(source, true).collect();
     let mut seen = HashSet::from_iter([source]);
-    let linked = candidates.linked.group(source as usize).iter().copied();
+    let linked = candidates.linked(source).iter().copied();
     linked
         .filter(move |node| {
             goals.iter().any(|goal| goal.targets.contains(node)) && seen.insert(*node)

@@ -2,10 +2,11 @@
 
 use super::directions::Directions;
 use super::examples::examples;
+use super::patched::Rows;
 use super::suggestions::Suggestions;
-use super::{Candidates, Scorer};
+use super::{Candidates, Revision, Scorer};
 use crate::linalg::{dot, vectorized};
-use crate::logistic::{Logistic, sigmoid};
+use crate::logistic::Logistic;
 use crate::{Error, Matrix, Monitor, Result, archive};
 
 /// The most entries in the table of training links, which bounds the time and memory of a fit.
@@ -47,7 +48,7 @@ struct Rule {
 /// Scores a pair as `σ(θ · (z_a ⊙ z_b) + b)`, the same in both directions.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
-    vectors: Matrix,
+    vectors: Rows<f32>,
     rule: Rule,
 }
 
@@ -96,7 +97,7 @@ impl Model {
             let reason = "its vector is not finite".into();
             return Err(Error::Node { node: (at / dim) as u32, reason });
         }
-        let mut model = Self { vectors: Matrix::zeros(embedding.rows, width), rule };
+        let mut model = Self { vectors: Rows::new(vec![0.0; embedding.rows * width], width), rule };
         (0..embedding.rows)
             .for_each(|node| model.set(node as u32, embedding.row(node), candidates));
         Ok(model)
@@ -104,27 +105,35 @@ impl Model {
 
     /// Gives a node another vector of the embedding.
     pub(super) fn set(&mut self, node: u32, vector: &[f32], candidates: &Candidates) {
-        let (own, degree) = self.vectors.row_mut(node as usize).split_at_mut(vector.len());
+        let mut row = vec![0.0; self.dim()];
+        let (own, degree) = row.split_at_mut(vector.len());
         let length = || vectorized!(|simd| dot(simd, vector, vector)).sqrt().max(1e-15);
         let scale = if self.rule.normalize { length().recip() } else { 1.0 };
         own.iter_mut().zip(vector).for_each(|(own, value)| *own = value * scale);
         degree.fill((candidates.adjacency.degree(node) as f32).ln_1p());
+        self.vectors.set(node, &row);
+    }
+
+    /// The model for [revised](Candidates::revised) candidates, whose suggestions it renews.
+    pub fn revised(&self, candidates: &mut Candidates, revisions: &[Revision]) -> Self {
+        let mut new = self.clone();
+        for Revision { node, vector, .. } in revisions {
+            new.set(*node, vector, candidates);
+            candidates.suggestions.iter_mut().for_each(|it| it.directions.set(*node, vector));
+        }
+        new
     }
 
     /// Adds the nodes with the nearest vectors, and the busiest, to each node's candidates.
     pub fn suggest(&self, candidates: &mut Candidates) -> Result<()> {
         let columns = self.dim() - usize::from(self.rule.degrees);
-        let rows = self.vectors.values.chunks_exact(self.dim());
-        let values = rows.flat_map(|row| &row[..columns]).copied().collect();
-        let directions = Directions::new(&Matrix { rows: self.vectors.rows, columns, values });
+        let rows = candidates.node_count();
+        let values = (0..rows as u32).flat_map(|node| &self.vector(node)[..columns]);
+        let directions =
+            Directions::new(&Matrix { rows, columns, values: values.copied().collect() });
         let degree = |node| candidates.adjacency.degree(node) as f32;
-        candidates.suggestions = Some(Suggestions::new(candidates, directions.into(), degree)?);
+        candidates.suggestions = Some(Suggestions::new(candidates, directions, degree)?);
         Ok(())
-    }
-
-    /// The score of any pair, between 0 and 1.
-    pub fn probability(&self, source: u32, target: u32) -> f64 {
-        sigmoid(self.score_pair(source, target).into())
     }
 
     /// The model less its vectors, to store.
@@ -139,12 +148,12 @@ impl Model {
     }
 
     fn dim(&self) -> usize {
-        self.vectors.columns
+        self.vectors.width
     }
 
     #[inline(always)]
     fn vector(&self, node: u32) -> &[f32] {
-        self.vectors.row(node as usize)
+        self.vectors.row(node)
     }
 }
 

@@ -77,7 +77,7 @@ pub fn best(
     top: usize,
     monitor: &dyn Monitor,
 ) -> Result<Ranking> {
-    let (adjacency, nodes) = (&candidates.adjacency, 0..candidates.node_count() as u32);
+    let (adjacency, nodes) = (&candidates.adjacency.first, 0..candidates.node_count() as u32);
     let size = adjacency.node_count() + adjacency.entry_count();
     let per_edge = COSTLY_PAIRS.max(top.saturating_mul(SCORED_PER_LINK)) / size.max(1);
     let visit = |ranker: &mut Ranker, node: u32| {

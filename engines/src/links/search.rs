@@ -60,12 +60,14 @@ impl<'a> Search<'a> {
         for goal in goals.filter(|goal| !goal.targets.is_empty()) {
             self.explore(source, &goal);
             if !repeats {
-                let linked = self.candidates.linked.group(source as usize);
+                let linked = self.candidates.linked(source);
                 linked.iter().for_each(|&node| _ = self.is_reached.remove(node));
             }
             self.is_reached.remove(source);
             for &node in &self.reached {
-                if self.is_reached.remove(node) && goal.targets.contains(&node) {
+                if self.is_reached.remove(node)
+                    && goal.targets.contains(&self.candidates.peer(node))
+                {
                     self.found.push(node);
                 }
             }
@@ -93,11 +95,9 @@ impl<'a> Search<'a> {
 
     /// Adds what the model suggests to the targets: `wanted` more, if it can.
     pub fn suggest(&mut self, source: u32, goals: impl Iterator<Item = Goal>, wanted: usize) {
-        let Candidates { suggestions: Some(suggestions), adjacency, .. } = self.candidates else {
-            return;
-        };
+        let Some(suggestions) = &self.candidates.suggestions else { return };
         for goal in goals {
-            suggestions.add(source, &goal.among, wanted, adjacency, &mut self.found);
+            suggestions.add(source, &goal.among, wanted, self.candidates, &mut self.found);
         }
         self.found.sort_unstable();
         self.found.dedup();
@@ -110,18 +110,23 @@ impl<'a> Search<'a> {
 
     /// Lists and marks the source and the nodes around it, breadth first.
     fn explore(&mut self, source: u32, goal: &Goal) {
-        let adjacency = &self.candidates.adjacency;
+        let (adjacency, newcomers) = (&self.candidates.adjacency, self.candidates.newcomers());
         self.reached.clear();
         self.reach(&[source]);
         self.reach(adjacency.neighbours(source));
         let budget = self.budget + BUDGET_PER_NEIGHBOUR * adjacency.degree(source);
         let mut expanded = 1;
         for hop in 2..=goal.hops {
-            let useful = |list| if hop == goal.hops { part_in(list, &goal.targets) } else { list };
             self.lists.clear();
-            let owners = self.reached[expanded..].iter();
-            let lists = owners.map(|&node| (node, useful(adjacency.neighbours(node))));
-            self.lists.extend(lists.filter(|(_, list)| !list.is_empty()));
+            for &owner in &self.reached[expanded..] {
+                let list = adjacency.neighbours(owner);
+                let useful = match hop == goal.hops {
+                    true => [part_in(list, &goal.targets), part_in(list, &newcomers)],
+                    false => [list, &[]],
+                };
+                self.lists
+                    .extend(useful.into_iter().filter(|it| !it.is_empty()).map(|it| (owner, it)));
+            }
             expanded = self.reached.len();
             self.read_lists(source, budget);
         }
@@ -159,6 +164,9 @@ impl<'a> Search<'a> {
 
 /// The part of an ascending list that lies in a range.
 fn part_in<'a>(list: &'a [u32], range: &Range<u32>) -> &'a [u32] {
+    if range.is_empty() {
+        return &[];
+    }
     let list = &list[list.partition_point(|&node| node < range.start)..];
     &list[..list.partition_point(|&node| node < range.end)]
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Candidates;
 use super::directions::Directions;
 use crate::grouped::Grouped;
-use crate::{Adjacency, Result, kmeans};
+use crate::{Result, kmeans};
 
 const NEAREST: usize = 32;
 const BUSIEST: usize = 16;
@@ -16,9 +16,10 @@ const NODES_PER_CELL: usize = 256;
 const MOST_CELLS: usize = 512;
 const ROWS_AT_ONCE: usize = 1 << 16;
 
+#[derive(Clone)]
 pub(super) struct Suggestions {
-    directions: Arc<Directions>,
-    pools: Vec<Pool>,
+    pub directions: Directions,
+    pools: Arc<[Pool]>,
 }
 
 /// The nodes of one type.
@@ -33,7 +34,7 @@ struct Pool {
 impl Suggestions {
     pub fn new(
         candidates: &Candidates,
-        directions: Arc<Directions>,
+        directions: Directions,
         activity: impl Fn(u32) -> f32,
     ) -> Result<Self> {
         let mut pools: Vec<Pool> = Vec::new();
@@ -42,7 +43,7 @@ impl Suggestions {
                 pools.push(Pool::new(nodes.clone(), &directions, &activity)?);
             }
         }
-        Ok(Self { directions, pools })
+        Ok(Self { directions, pools: pools.into() })
     }
 
     /// Adds nodes of the type `among` that are no neighbours of `node`: `wanted` or more, if it can.
@@ -51,11 +52,14 @@ impl Suggestions {
         node: u32,
         among: &Range<u32>,
         wanted: usize,
-        adjacency: &Adjacency,
+        candidates: &Candidates,
         found: &mut Vec<u32>,
     ) {
         let Some(pool) = self.pools.iter().find(|pool| pool.nodes == *among) else { return };
-        let is_new = |other: &u32| *other != node && !adjacency.contains(node, *other);
+        let adjacency = &candidates.adjacency;
+        let is_new = |&other: &u32| {
+            other != node && !adjacency.contains(node, other) && candidates.is_present(other)
+        };
         found.extend(pool.busiest.iter().copied().filter(is_new).take(wanted.max(BUSIEST)));
         if self.directions.is_zero(node) {
             return;

@@ -146,10 +146,10 @@ fn a_stored_model_scores_any_pair_even_without_non_links_or_links() {
         let embedding = Matrix { rows: 3, columns: 2, values: vec![1.0, 0.0, 1.0, 1.0, 0.0, 1.0] };
         let model =
             Model::fit(embedding.clone(), &candidates, &Options::default(), &Unwatched).unwrap();
-        let score = model.probability(0, 1);
-        assert!(0.0 < score && score < 1.0);
+        let score = model.score_pair(0, 1);
+        assert!(score.abs() < 10.0);
         let stored = Model::from_bytes(&model.to_bytes(), &embedding, &candidates).unwrap();
-        assert_eq!(stored.probability(0, 1), score);
+        assert_eq!(stored.score_pair(0, 1), score);
     }
 }
 
@@ -229,6 +229,6 @@ fn a_blend_serves_graphs_with_a_single_edge_or_no_non_link() {
     for edges in [vec![(0, 0)], vec![(0, 1)], vec![(0, 1), (1, 2), (2, 0)]] {
         let blend = blend(&Graph::from_pairs(3, edges), &[0], Rules::default());
         assert!(blend.score_pair(0, 2).is_finite());
-        assert_eq!(blend::Model::from_bytes(&blend.model.to_bytes()).unwrap(), blend.model);
+        assert_eq!(blend::Model::from_bytes(&blend.model.to_bytes()).unwrap(), *blend.model);
     }
 }

@@ -64,7 +64,7 @@ pub fn split(graph: &Graph) -> Split {
 
 /// The chance that a link scores above a non-link.
 pub fn auc(model: &Model, links: &Pairs, non_links: &Pairs) -> f64 {
-    let score = |&(a, b): &(u32, u32)| model.probability(a, b);
+    let score = |&(a, b): &(u32, u32)| f64::from(links::Scorer::score_pair(model, a, b));
     let mut others: Vec<f64> = non_links.iter().map(score).collect();
     others.sort_by(f64::total_cmp);
     let twice_beaten = |score: f64| {

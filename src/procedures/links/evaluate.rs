@@ -3,7 +3,8 @@
 use ballroom_engines::links::{HeldOut, Split};
 use ballroom_storage::Value;
 
-use super::learner::{Learner, Predictor};
+use super::learner::Learner;
+use super::predictor::Predictor;
 use super::stored::Stored;
 use super::{Origin, PREDICTION_OPTIONS, Prediction, TRAINING_OPTIONS, Wanted};
 use crate::call::Yield;
@@ -62,7 +63,7 @@ impl Evaluation {
         let rest = Projection { graph: rest, ..projection };
         let (embedding, model) = learner.train(scope, rest, &task, Some(self.split))?;
         let separation = model.separation(&links, learner.seed);
-        let predictor = Predictor { nodes: embedding.projection.nodes, model };
+        let predictor = Predictor::new(embedding.projection.nodes, model);
         let best = self.prediction.selection.rank(scope, &predictor)?.links;
         let keys = best.iter().map(|link| task.rules.key(link.source, link.target));
         let hits = keys.filter(|key| links.binary_search(key).is_ok()).count() as i64;

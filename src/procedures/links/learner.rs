@@ -3,18 +3,20 @@
 use std::sync::Arc;
 
 use ballroom_engines::links::blend::{self, Blend, Input};
-use ballroom_engines::links::{self, Candidates, HeldOut, Scorer, Separation, Split, Task};
+use ballroom_engines::links::{self, Candidates, HeldOut, Split, Task};
 use ballroom_engines::{Graph, Matrix};
 use ballroom_storage::{Array, ColumnType, Value};
 
 use super::Wanted;
+use super::predictor::{Model, Predictor};
+use super::revising::{Inputs, Ready};
 use crate::error::{ErrorKind, Result};
 use crate::maintain::{Maintainer, Needs, Update};
 use crate::options::Options;
 use crate::procedures::analysis::Fitted;
 use crate::procedures::arguments::{feature_names, is_paper, options_at, seed};
 use crate::procedures::embed::{EMBED, Embedder, Embedding};
-use crate::procedures::projection::{self, NodeIndex, Projection, Scope};
+use crate::procedures::projection::{self, Projection, Scope};
 use crate::results::Definition;
 
 pub(super) const SCORER_BLOB: &str = "scorer";
@@ -36,45 +38,6 @@ enum Method {
 enum Vectors {
     Trained(Box<Embedder>),
     Stored(Arc<str>),
-}
-
-/// A model with all that it needs to score the pairs of one subgraph.
-pub(super) struct Predictor {
-    pub nodes: NodeIndex,
-    pub model: Model,
-}
-
-pub(super) enum Model {
-    Blend(Box<Blend>),
-    Csadw(Box<Candidates>, links::Model),
-}
-
-impl Model {
-    pub fn candidates(&self) -> &Candidates {
-        match self {
-            Self::Blend(blend) => blend.candidates(),
-            Self::Csadw(candidates, _) => candidates,
-        }
-    }
-
-    pub fn scorer(&self) -> &dyn Scorer {
-        match self {
-            Self::Blend(blend) => &**blend,
-            Self::Csadw(_, model) => model,
-        }
-    }
-
-    /// How well it tells links that it has not seen from non-links.
-    pub fn separation(&self, links: &[(u32, u32)], seed: u64) -> Option<Separation> {
-        links::separation(self.candidates(), self.scorer(), links, links, seed)
-    }
-
-    fn to_bytes(&self) -> Vec<u8> {
-        match self {
-            Self::Blend(blend) => blend.model.to_bytes(),
-            Self::Csadw(_, model) => model.to_bytes(),
-        }
-    }
 }
 
 impl Learner {
@@ -122,7 +85,7 @@ impl Learner {
         let projection = self.project(scope, false)?;
         let task = wanted.task(scope, &projection.graph)?;
         let (embedding, model) = self.train(scope, projection, &task, None)?;
-        Ok(Predictor { nodes: embedding.projection.nodes, model })
+        Ok(Predictor::new(embedding.projection.nodes, model))
     }
 
     /// What `store` keeps.
@@ -217,14 +180,25 @@ impl Learner {
         name: &str,
         bytes: &[u8],
         wanted: &Wanted,
-    ) -> Result<Predictor> {
+    ) -> Result<Ready> {
         let projection = self.project(scope, false)?;
         let (graph, task) = (&projection.graph, &wanted.task(scope, &projection.graph)?);
+        let mut inputs = Inputs {
+            edge_type: graph.edges[task.relations[0]].relation.name.clone(),
+            weight: self.weight.clone(),
+            has_times: projection.time_unit.is_some(),
+            features: None,
+            vectors: None,
+        };
+        let mut read = |name: &str| {
+            let vectors = vectors(scope, &projection, name);
+            vectors.inspect(|it| inputs.vectors = Some((name.into(), it.columns)))
+        };
         let model = match &self.method {
-            Method::Blend { features, embedding } => {
-                let features = scope.features(&projection, features)?.map(|(_, values)| values);
-                let given =
-                    embedding.as_ref().map(|it| vectors(scope, &projection, it)).transpose()?;
+            Method::Blend { features: names, embedding } => {
+                let (encoder, features) = scope.features(&projection, names)?.unzip();
+                inputs.features = encoder.map(|encoder| (names.clone(), encoder));
+                let given = embedding.as_deref().map(read).transpose()?;
                 let input = Input { graph, task, features, embedding: given.as_ref() };
                 let model = blend::Model::from_bytes(bytes)?;
                 Model::Blend(Box::new(Blend::new(model, input, scope.context)?))
@@ -232,12 +206,12 @@ impl Learner {
             Method::Csadw { vectors: origin, is_paper } => {
                 let candidates = Candidates::new(graph, &task.relations, task.rules);
                 let name = if let Vectors::Stored(embedding) = origin { embedding } else { name };
-                let vectors = vectors(scope, &projection, name)?;
-                let model = links::Model::from_bytes(bytes, &vectors, &candidates)?;
+                let model = links::Model::from_bytes(bytes, &read(name)?, &candidates)?;
                 csadw(candidates, model, *is_paper)?
             }
         };
-        Ok(Predictor { nodes: projection.nodes, model })
+        let edges = graph.edge_count();
+        Ready::new(scope, Predictor::new(projection.nodes, model), inputs, edges)
     }
 }
 

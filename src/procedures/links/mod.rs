@@ -2,6 +2,8 @@
 
 mod evaluate;
 mod learner;
+mod predictor;
+mod revising;
 mod stored;
 
 use std::sync::Arc;
@@ -11,8 +13,9 @@ use ballroom_engines::links::{self, Ranking, Rules, Task};
 use ballroom_storage::{NodeId, Snapshot, Value};
 
 pub(super) use self::evaluate::EVALUATE_LINKS;
+use self::learner::Learner;
 pub(super) use self::learner::regression;
-use self::learner::{Learner, Predictor};
+use self::predictor::Predictor;
 pub(crate) use self::stored::link_score;
 use super::analysis::{Analysis, Fitted, Job, OptionNames};
 use super::arguments::to_columns;
@@ -102,7 +105,9 @@ impl Job for Prediction {
     fn rows(&self, scope: &Scope) -> Result<Vec<Vec<Value>>> {
         let predictor = match &self.origin {
             Origin::Learned(learner) => Arc::new(learner.learn(scope, &self.wanted)?),
-            Origin::Stored(name) => stored::load(scope, name, &self.wanted)?,
+            Origin::Stored(name) => {
+                stored::load(scope, name, &self.wanted, self.selection.sources.is_some())?
+            }
         };
         let node = |index| Value::Node(predictor.nodes.id(index));
         let row = |link: links::Link| vec![node(link.source), node(link.target), link.score.into()];
@@ -211,7 +216,7 @@ impl Selection {
             None => links::best(candidates, scorer, top, scope.context)?,
             Some(sources) => {
                 let index = |&node: &NodeId| {
-                    let problem = match predictor.nodes.index(node) {
+                    let problem = match predictor.index(node) {
                         Some(index) if candidates.is_source(index) => return Ok(index),
                         Some(_) => "is of a type at which these edges do not start",
                         None => "is not in the subgraph",

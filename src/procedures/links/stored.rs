@@ -5,7 +5,9 @@ use std::sync::Arc;
 use ballroom_engines::logistic::sigmoid;
 use ballroom_storage::{Snapshot, Value};
 
-use super::learner::{Learner, Predictor, SCORER_BLOB, TYPE_BLOB};
+use super::learner::{Learner, SCORER_BLOB, TYPE_BLOB};
+use super::predictor::Predictor;
+use super::revising::Ready;
 use super::{PREDICT_LINKS, Wanted};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
@@ -45,15 +47,24 @@ impl<'a> Stored<'a> {
     }
 }
 
-/// A stored model, ready to score the graph as it is now.
-pub(super) fn load(scope: &Scope, name: &str, wanted: &Wanted) -> Result<Arc<Predictor>> {
+/// A stored model, ready to score the graph as it is now. If it `is_for_named` nodes alone, it may
+/// be an earlier one that has been revised.
+pub(super) fn load(
+    scope: &Scope,
+    name: &str,
+    wanted: &Wanted,
+    is_for_named: bool,
+) -> Result<Arc<Predictor>> {
     let subgraph = scope.subgraph.as_ref().map(|(name, _)| name);
     let Wanted { edge_type, directed, repeats } = wanted;
     let key = format!("links {:?}", (name, subgraph, edge_type, directed, repeats));
-    scope.context.cache().get(key, scope.snapshot, scope.context, || {
+    let revise = |ready: &Ready, own: &Snapshot, writes: &[_]| ready.revised(scope, own, writes);
+    let revise = is_for_named.then_some(&revise as _);
+    let ready = scope.context.cache().follow(key, scope.snapshot, scope.context, revise, || {
         let Stored { learner, scope, wanted, bytes } = Stored::read(scope, name, wanted)?;
         learner.restore(&scope, name, &bytes, &wanted)
-    })
+    })?;
+    Ok(ready.predictor.clone())
 }
 
 /// `link_score('name', a, b)`: null unless the model's edge type could join the two nodes.
@@ -77,9 +88,11 @@ pub(crate) fn link_score(
     };
     context.check_cancelled()?;
     let scope = Scope { snapshot, subgraph: None, options: &Options::default(), context };
-    let Predictor { nodes, model } = &*load(&scope, name, &Wanted::default())?;
+    let predictor = load(&scope, name, &Wanted::default(), true)?;
+    let model = &predictor.model;
     let (&Value::Node(a), &Value::Node(b)) = ends else { return Ok(Value::Null) };
-    let pair = nodes.index(a).zip(nodes.index(b)).map(|pair| model.candidates().orient(pair));
+    let pair =
+        predictor.index(a).zip(predictor.index(b)).map(|pair| model.candidates().orient(pair));
     let pair = pair.filter(|&(a, b)| a != b && model.candidates().fits(a, b));
     Ok(pair.map_or(Value::Null, |(a, b)| sigmoid(model.scorer().score_pair(a, b).into()).into()))
 }

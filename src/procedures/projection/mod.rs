@@ -12,7 +12,7 @@ use ballroom_engines::{self as engines, Graph};
 use ballroom_grammar::Span;
 use ballroom_storage::{Map, NodeId, Snapshot};
 
-pub(super) use self::nodes::{FittedNodes, NodeIndex};
+pub(super) use self::nodes::{FittedNodes, NodeIndex, NodeType};
 pub(super) use self::times::{TimeUnit, Window};
 use crate::context::Context;
 use crate::convert::FromValue;

@@ -33,6 +33,11 @@ impl Snapshot {
         self.0.commit_time
     }
 
+    /// Whether it holds that commit and no write of an open transaction.
+    pub fn is_committed(&self) -> bool {
+        !self.0.is_draft
+    }
+
     /// The nodes of a table. Fails only if the table has been dropped.
     #[inline]
     pub fn nodes(&self, table: NodeTableId) -> Result<&Arc<Nodes>> {

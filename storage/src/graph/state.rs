@@ -54,6 +54,8 @@ pub(crate) struct State {
     pub commit_number: u64,
     pub commit_time: i64,
     pub vector_indexer: Option<VectorIndexer>,
+    /// Whether it holds writes that came after that commit.
+    pub is_draft: bool,
     /// By id; `None` once dropped.
     pub(super) nodes: Vec<Option<Arc<Nodes>>>,
     pub(super) edges: Vec<Option<Arc<Edges>>>,

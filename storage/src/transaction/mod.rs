@@ -164,7 +164,7 @@ impl Transaction {
         self.validate()?;
         let stamp = (self.commit_number(), self.commit_time);
         let state = self.state_mut();
-        (state.commit_number, state.commit_time) = stamp;
+        ((state.commit_number, state.commit_time), state.is_draft) = (stamp, false);
         self.turn.commit(&self.commit, self.current.0)
     }
 
@@ -207,7 +207,9 @@ impl Transaction {
     }
 
     fn state_mut(&mut self) -> &mut State {
-        Arc::make_mut(&mut self.current.0)
+        let state = Arc::make_mut(&mut self.current.0);
+        state.is_draft = true;
+        state
     }
 
     fn apply(&mut self, operation: Operation) -> Result<()> {

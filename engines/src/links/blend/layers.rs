@@ -1,7 +1,5 @@
 //! Vectors averaged over ever wider neighbourhoods, whose cosines see further than paths do.
 
-use std::sync::Arc;
-
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -29,6 +27,8 @@ pub(super) struct Attributes {
     pub sparse: SparseMatrix,
     /// The same along their leading singular vectors, about their mean.
     reduced: Matrix,
+    axes: Matrix,
+    mean: Vec<f32>,
 }
 
 impl Attributes {
@@ -41,16 +41,29 @@ impl Attributes {
         })?;
         let mut reduced = sparse_product(&sparse, &axes);
         normalize_rows(&mut reduced);
-        remove_common(&mut reduced, |node| f32::from(!sparse.row(node).0.is_empty()));
-        Ok(Self { sparse, reduced })
+        let mean = remove_common(&mut reduced, |node| f32::from(!sparse.row(node).0.is_empty()));
+        Ok(Self { sparse, reduced, axes, mean })
+    }
+
+    /// The reduced form of a row that came later.
+    pub fn reduce(&self, columns: &[u32], values: &[f32]) -> Vec<f32> {
+        let mut row = SparseMatrix::new(self.sparse.columns);
+        row.push_row(columns.iter().copied().zip(values.iter().copied()));
+        let mut reduced = sparse_product(&row, &self.axes);
+        normalize_rows(&mut reduced);
+        if !columns.is_empty() {
+            reduced.values.iter_mut().zip(&self.mean).for_each(|(value, mean)| *value -= mean);
+        }
+        reduced.values
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Layers {
-    pub structure: Vec<Arc<Directions>>,
+    pub structure: Vec<Directions>,
     /// Empty without attributes.
-    pub attributes: Vec<Arc<Directions>>,
-    pub given: Option<Arc<Directions>>,
+    pub attributes: Vec<Directions>,
+    pub given: Option<Directions>,
 }
 
 impl Layers {
@@ -76,12 +89,39 @@ impl Layers {
                 Some(attributes) => spread(attributes.reduced.clone(), &ATTRIBUTE_DEPTHS[..])?,
                 None => Vec::new(),
             },
-            given: given.map(|vectors| Arc::new(Directions::new(vectors))),
+            given: given.map(Directions::new),
         })
     }
 
+    /// Leaves a new node with no direction in any layer.
+    pub fn add(&mut self, node: u32) {
+        let all = self.structure.iter_mut().chain(&mut self.attributes).chain(&mut self.given);
+        all.for_each(|layer| layer.set(node, &[]));
+    }
+
+    /// Puts a node amid its neighbours. The rounds between two layers are not kept, so most rows
+    /// come from the neighbours' of the same depth, and not from those a round earlier.
+    pub fn place(&mut self, node: u32, neighbours: &[u32]) {
+        for layer in &mut self.structure {
+            layer.set(node, &layer.sum(neighbours.iter().copied()));
+        }
+    }
+
+    /// The same for the attributes, given its own.
+    pub fn describe(&mut self, node: u32, neighbours: &[u32], reduced: &[f32]) {
+        self.attributes[0].set(node, reduced);
+        for at in 1..self.attributes.len() {
+            let is_next_round = ATTRIBUTE_DEPTHS[at - 1] + 1 == ATTRIBUTE_DEPTHS[at];
+            let theirs = &self.attributes[at - usize::from(is_next_round)];
+            let mut sum = theirs.sum(neighbours.iter().copied());
+            let own = self.attributes[at - 1].sum([node].into_iter());
+            sum.iter_mut().zip(own).for_each(|(sum, own)| *sum += own);
+            self.attributes[at].set(node, &sum);
+        }
+    }
+
     /// The layer that says the most of a node that has few edges.
-    pub fn main(&self) -> &Arc<Directions> {
+    pub fn main(&self) -> &Directions {
         self.given.as_ref().or(self.attributes.get(1)).unwrap_or(&self.structure[1])
     }
 
@@ -91,7 +131,7 @@ impl Layers {
         let all = self.structure.iter().chain(&self.attributes).chain(&self.given);
         let mixed = [(0, 1), (1, 0), (0, 3), (3, 0)].into_iter();
         let mixed = mixed.filter_map(|(a, b)| self.attributes.get(a).zip(self.attributes.get(b)));
-        mixed.chain(all.map(|layer| (layer, layer))).map(|(a, b)| (&**a, &**b))
+        mixed.chain(all.map(|layer| (layer, layer)))
     }
 
     /// How many of the first [comparisons](Self::comparisons) are of two different layers.
@@ -100,8 +140,9 @@ impl Layers {
     }
 }
 
-/// Takes out of each row its `share` of what all have in common. Averaging would leave little else.
-fn remove_common(vectors: &mut Matrix, share: impl Fn(usize) -> f32) {
+/// Takes out of each row its `share` of what all have in common, and returns that. Averaging would
+/// leave little else.
+fn remove_common(vectors: &mut Matrix, share: impl Fn(usize) -> f32) -> Vec<f32> {
     let shares: Vec<f32> = (0..vectors.rows).map(share).collect();
     let total = shares.iter().map(|&share| f64::from(share * share)).sum::<f64>().max(1.0) as f32;
     let mut common = vec![0.0; vectors.columns];
@@ -113,6 +154,7 @@ fn remove_common(vectors: &mut Matrix, share: impl Fn(usize) -> f32) {
             axpy(simd, vectors.row_mut(row), -share, &common);
         }
     });
+    common
 }
 
 /// The directions after each of these numbers of rounds of averaging.
@@ -121,7 +163,7 @@ fn spread(
     mut vectors: Matrix,
     depths: &[usize],
     monitor: &dyn Monitor,
-) -> Result<Vec<Arc<Directions>>> {
+) -> Result<Vec<Directions>> {
     let nodes = 0..adjacency.node_count() as u32;
     let scales: Vec<f32> =
         nodes.map(|node| (adjacency.degree(node) as f32 + 1.0).sqrt().recip()).collect();
@@ -144,7 +186,7 @@ fn spread(
             });
             std::mem::swap(&mut vectors, &mut next);
         }
-        layers.push(Arc::new(Directions::new(&vectors)));
+        layers.push(Directions::new(&vectors));
     }
     Ok(layers)
 }

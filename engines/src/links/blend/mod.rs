@@ -7,6 +7,7 @@
 mod layers;
 mod negatives;
 mod paths;
+mod profiles;
 mod recency;
 mod signals;
 mod training;
@@ -17,7 +18,7 @@ use self::layers::Attributes;
 use self::negatives::Rates;
 use self::signals::{Signals, Table};
 use super::suggestions::Suggestions;
-use super::{Candidates, Scorer, Split, Task};
+use super::{Candidates, Revision, Scorer, Split, Task};
 use crate::boosting::Forest;
 use crate::features::Features;
 use crate::{Error, Graph, Matrix, Monitor, Result, archive};
@@ -110,7 +111,7 @@ fn prior(likeness: f32) -> f32 {
 /// next links, when the graph grows by about a tenth.
 pub struct Blend {
     /// What was learned.
-    pub model: Model,
+    pub model: Arc<Model>,
     signals: Signals,
 }
 
@@ -151,7 +152,12 @@ impl Blend {
         let (directions, activity) = (signals.layers.main().clone(), |node| signals.activity(node));
         let suggestions = Suggestions::new(&signals.candidates, directions, activity)?;
         signals.candidates.suggestions = Some(suggestions);
-        Ok(Self { model, signals })
+        Ok(Self { model: Arc::new(model), signals })
+    }
+
+    /// The blend for [revised](Candidates::revised) candidates.
+    pub fn revised(&self, revisions: &[Revision]) -> Option<Self> {
+        Some(Self { model: self.model.clone(), signals: self.signals.revised(revisions)? })
     }
 
     /// The pairs worth scoring.
@@ -179,7 +185,7 @@ impl Scorer for Blend {
     }
 
     fn score_pair(&self, source: u32, target: u32) -> f32 {
-        (&self.model, &self.signals).score_pair(source, target)
+        (&*self.model, &self.signals).score_pair(source, target)
     }
 
     fn is_costly(&self) -> bool {

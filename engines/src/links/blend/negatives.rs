@@ -80,7 +80,7 @@ impl<'a> Sampler<'a> {
     fn new(candidates: &'a Candidates, way: Way) -> Self {
         let size = |nodes: &Range<u32>| match way {
             Way::Uniform => nodes.len() as f64,
-            _ => entries(&candidates.adjacency, nodes).len() as f64,
+            _ => entries(&candidates.adjacency.first, nodes).len() as f64,
         };
         let masses = candidates.ends.iter().map(|ends| {
             let orders = if candidates.runs_both_ways(ends) { 2.0 } else { 1.0 };
@@ -93,13 +93,13 @@ impl<'a> Sampler<'a> {
     fn mass(&self) -> f64 {
         let orders = if self.candidates.rules.directed { 1.0 } else { 2.0 };
         match self.way {
-            Way::Walk(_) => self.candidates.adjacency.entry_count() as f64 / orders,
+            Way::Walk(_) => self.candidates.adjacency.first.entry_count() as f64 / orders,
             Way::Uniform | Way::ByDegree => self.masses.iter().sum(),
         }
     }
 
     fn draw(&self, generator: &mut Generator, hidden: &[(u32, u32)]) -> Option<(u32, u32)> {
-        let (candidates, adjacency) = (self.candidates, &self.candidates.adjacency);
+        let (candidates, adjacency) = (self.candidates, &*self.candidates.adjacency.first);
         let mut rest = generator.random::<f64>() * self.masses.iter().sum::<f64>();
         let mut ends = candidates.ends.iter().zip(&self.masses).filter(|&(_, mass)| {
             rest -= mass;

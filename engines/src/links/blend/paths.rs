@@ -4,7 +4,7 @@
 
 use foldhash::HashMap;
 
-use crate::Adjacency;
+use super::super::patched::{Lists, Rows};
 
 /// A path of three hops does not count if it passes a node with more neighbours than this.
 pub(super) const HUB: usize = 1024;
@@ -64,9 +64,9 @@ struct Reach {
 
 /// Everything within two hops of a centre.
 pub(super) struct Surroundings<'a> {
-    adjacency: &'a Adjacency,
-    recency: Option<&'a Adjacency>,
-    tolls: &'a [Toll],
+    adjacency: &'a Lists,
+    recency: Option<&'a Lists>,
+    tolls: &'a Rows<Toll>,
     centre: u32,
     reached: HashMap<u32, Reach>,
 }
@@ -74,20 +74,20 @@ pub(super) struct Surroundings<'a> {
 impl<'a> Surroundings<'a> {
     /// `recency` has the lists of `adjacency`, with other weights.
     pub fn new(
-        adjacency: &'a Adjacency,
-        recency: Option<&'a Adjacency>,
-        tolls: &'a [Toll],
+        adjacency: &'a Lists,
+        recency: Option<&'a Lists>,
+        tolls: &'a Rows<Toll>,
         centre: u32,
     ) -> Self {
         let neighbours = adjacency.neighbours(centre);
-        let passed = neighbours.iter().filter(|&&node| !tolls[node as usize].is_hub());
+        let passed = neighbours.iter().filter(|&&node| !tolls.get(node).is_hub());
         let size: usize = passed.clone().map(|&node| adjacency.degree(node)).sum();
         let mut reached = HashMap::<u32, Reach>::default();
         reached.reserve((size + neighbours.len()).min(adjacency.node_count()));
         let own = |(place, &node)| (node, Reach { place, ..Reach::default() });
         reached.extend((1..).zip(neighbours).map(own));
         for &node in passed {
-            let toll = tolls[node as usize];
+            let toll = tolls.get(node);
             for &next in adjacency.neighbours(node) {
                 let reach = reached.entry(next).or_default();
                 reach.share += u64::from(toll.share);
@@ -99,13 +99,14 @@ impl<'a> Surroundings<'a> {
 
     pub fn paths_to(&self, other: u32) -> Paths {
         let (mut near, mut far) = ([0u64; 5], [0u128; 2]);
-        let weights = |lists: &'a Adjacency| lists.weights(self.centre).zip(lists.weights(other));
-        let (strengths, recencies) = (weights(self.adjacency), self.recency.and_then(weights));
+        let weights = |lists: &'a Lists| [self.centre, other].map(|node| lists.weights(node));
+        let (strengths, recencies) =
+            (weights(self.adjacency), self.recency.map_or([None; 2], weights));
         let mut visit = |at: usize, node: u32, reach: &Reach| {
-            let toll = self.tolls[node as usize];
+            let toll = self.tolls.get(node);
             if let Some(place) = (reach.place as usize).checked_sub(1) {
-                let weighed = |weights: Option<(&[f32], &[f32])>| {
-                    let product = weights.map_or(1.0, |(own, other)| own[place] * other[at]);
+                let weighed = |[own, other]: [Option<&[f32]>; 2]| {
+                    let product = own.map_or(1.0, |it| it[place]) * other.map_or(1.0, |it| it[at]);
                     u64::from((product.sqrt() * toll.share as f32) as u32)
                 };
                 let terms =

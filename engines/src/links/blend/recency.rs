@@ -1,7 +1,11 @@
 //! How recent the edges are. An age is the share of edges that came later, so it needs no unit.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
+use super::super::Revision;
+use super::super::patched::{Lists, Rows};
 use crate::{Adjacency, Edges, Graph};
 
 const QUANTILES: usize = 1024;
@@ -17,14 +21,24 @@ pub(super) struct Activity {
     pub faded: [f32; 3],
 }
 
+const NEVER: Activity = Activity { latest: 2.0, earliest: -1.0, faded: [0.0; 3] };
+
+#[derive(Clone)]
 pub(super) struct Recency {
-    pub nodes: Vec<Activity>,
+    pub nodes: Rows<Activity>,
     /// The graph with faded edges.
-    pub adjacency: Adjacency,
+    pub adjacency: Lists,
+    ages: Arc<Ages>,
 }
 
-impl Recency {
-    pub fn new(graph: &Graph) -> Self {
+/// Quantiles of the edges' starts, and what an edge counts for after each.
+struct Ages {
+    starts: Vec<i64>,
+    by_rank: Vec<Activity>,
+}
+
+impl Ages {
+    fn new(graph: &Graph) -> Self {
         let times = graph.edges.iter().flat_map(|edges| edges.times.iter().flatten().flatten());
         let stride = graph.edge_count().div_ceil(QUANTILES).max(1);
         let mut starts: Vec<i64> = times.step_by(stride).map(|time| time.start).collect();
@@ -33,17 +47,27 @@ impl Recency {
             let age = 1.0 - rank as f32 / starts.len().max(1) as f32;
             Activity { latest: age, earliest: age, faded: LIVES.map(|life| (-age / life).exp()) }
         };
-        let by_rank: Vec<Activity> = (0..=starts.len()).map(of_rank).collect();
+        Self { by_rank: (0..=starts.len()).map(of_rank).collect(), starts }
+    }
 
-        let never = Activity { latest: 2.0, earliest: -1.0, faded: [0.0; 3] };
-        let mut nodes = vec![never; graph.node_count()];
+    fn rank(&self, start: Option<i64>) -> u16 {
+        start.map_or(0, |start| self.starts.partition_point(|&other| other <= start) as u16)
+    }
+
+    fn of(&self, rank: u16) -> &Activity {
+        &self.by_rank[usize::from(rank)]
+    }
+}
+
+impl Recency {
+    pub fn new(graph: &Graph) -> Self {
+        let (ages, mut nodes) = (Arc::new(Ages::new(graph)), vec![NEVER; graph.node_count()]);
         let fade = |edges: &Edges| {
             let rank = |edge: usize| {
-                let time = edges.times.as_ref().and_then(|times| times[edge]);
-                time.map_or(0, |time| starts.partition_point(|&start| start <= time.start) as u16)
+                ages.rank(edges.times.as_ref().and_then(|times| Some(times[edge]?.start)))
             };
             let ranks: Vec<u16> = (0..edges.sources.len()).into_par_iter().map(rank).collect();
-            let ages = ranks.iter().map(|&rank| &by_rank[usize::from(rank)]);
+            let ages = ranks.iter().map(|&rank| ages.of(rank));
             for ends in [&edges.sources, &edges.targets] {
                 ends.iter().zip(ages.clone()).for_each(|(&end, age)| nodes[end as usize].add(age));
             }
@@ -56,7 +80,19 @@ impl Recency {
             }
         };
         let faded: Vec<Edges> = graph.edges.iter().map(fade).collect();
-        Self { nodes, adjacency: Adjacency::from_edges(graph.node_count(), &faded) }
+        let adjacency = Lists::new(Adjacency::from_edges(graph.node_count(), &faded));
+        Self { nodes: Rows::new(nodes, 1), adjacency, ages }
+    }
+
+    pub fn revise(&mut self, Revision { node, edges, .. }: &Revision) {
+        let mut activity = NEVER;
+        let faded = edges.iter().map(|edge| {
+            let age = self.ages.of(self.ages.rank(edge.start));
+            activity.add(age);
+            (edge.other, age.faded[1])
+        });
+        self.adjacency.set(*node, faded);
+        self.nodes.set(*node, &[activity]);
     }
 }
 

@@ -2,41 +2,26 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::super::{Candidates, Task};
+use super::super::patched::{Lists, Patches, Rows};
+use super::super::{Candidates, Revision, Task};
 use super::Shape;
 use super::layers::{Attributes, Layers};
 use super::negatives::Rates;
 use super::paths::{Surroundings, Toll};
+use super::profiles::Profile;
 use super::recency::Recency;
 use crate::csadw::attribute_similarity;
-use crate::{Adjacency, Graph, Matrix, Monitor, Result, modularity};
+use crate::{Graph, Matrix, Monitor, Result, modularity};
 
-/// What is known of one node.
-#[derive(Clone, Copy, Default)]
-struct Profile {
-    degree: f32,
-    strength: f32,
-    /// The edges of the predicted type that leave it, and those that reach it.
-    leaving: f32,
-    reaching: f32,
-    /// Its neighbours' mean degree, and the sum of one over each.
-    neighbour_degree: f32,
-    pull: f32,
-    community: u32,
-    /// The summed degrees of its community, and the share of its neighbours that are in it.
-    community_volume: f32,
-    loyalty: f32,
-}
-
+#[derive(Clone)]
 pub(super) struct Signals {
     pub candidates: Candidates,
     pub layers: Layers,
-    profiles: Vec<Profile>,
-    tolls: Vec<Toll>,
+    profiles: Rows<Profile>,
+    tolls: Rows<Toll>,
     recency: Option<Recency>,
     attributes: Option<Arc<Attributes>>,
+    revised_attributes: Patches<(Vec<u32>, Vec<f32>)>,
     is_directed: bool,
 }
 
@@ -60,25 +45,75 @@ impl Signals {
     ) -> Result<Self> {
         let candidates = Candidates::new(graph, &task.relations, task.rules);
         let (adjacency, Shape { width, seed, is_timed, is_directed }) =
-            (&candidates.adjacency, *shape);
+            (&*candidates.adjacency.first, *shape);
         let layers =
             Layers::new(adjacency, attributes.as_deref(), embedding, width, seed, monitor)?;
         let options = modularity::Options { seed, refine: false, ..Default::default() };
         let communities = modularity::detect(adjacency, None, &options, monitor)?.partition.labels;
-        let mut profiles = profiles(adjacency, &communities);
-        for edges in task.edges(graph) {
-            edges.sources.iter().for_each(|&node| profiles[node as usize].leaving += 1.0);
-            edges.targets.iter().for_each(|&node| profiles[node as usize].reaching += 1.0);
+        let profiles = Profile::of_all(graph, task, &candidates.adjacency, &communities);
+        let tolls = (0..graph.node_count() as u32).map(|node| Toll::new(adjacency.degree(node)));
+        Ok(Self {
+            tolls: Rows::new(tolls.collect(), 1),
+            candidates,
+            layers,
+            profiles,
+            recency: is_timed.then(|| Recency::new(graph)),
+            attributes,
+            revised_attributes: Patches::default(),
+            is_directed,
+        })
+    }
+
+    /// Those of a graph that has changed a little. What would take a pass over it stays, except
+    /// that a node whose neighbours are mostly new takes it from them.
+    pub fn revised(&self, revisions: &[Revision]) -> Option<Self> {
+        let mut new = Self { candidates: self.candidates.revised(revisions)?, ..self.clone() };
+        let first_new = self.candidates.node_count() as u32;
+        for node in first_new..new.candidates.node_count() as u32 {
+            new.layers.add(node);
+            new.profiles.set(node, &[Profile::newcomer()]);
+            new.revised_attributes.set(node, Default::default());
         }
-        let tolls = profiles.iter().map(|profile| Toll::new(profile.degree as usize)).collect();
-        let recency = is_timed.then(|| Recency::new(graph));
-        Ok(Self { candidates, layers, profiles, tolls, recency, attributes, is_directed })
+        for revision in revisions {
+            // One that has moved back must not keep its place from in between.
+            let has_moved = |it: &Self| it.candidates.adjacency.has_moved(revision.node);
+            new.revise(revision, has_moved(self) || has_moved(&new));
+        }
+        let suggestions = new.candidates.suggestions.iter_mut();
+        suggestions.for_each(|it| it.directions = new.layers.main().clone());
+        Some(new)
+    }
+
+    fn revise(&mut self, revision: &Revision, has_moved: bool) {
+        let &Revision { node, ref columns, ref values, ref vector, .. } = revision;
+        let lists = &self.candidates.adjacency;
+        let neighbours = lists.neighbours(node);
+        self.profiles.set(node, &[Profile::revised(&self.profiles, lists, revision, has_moved)]);
+        self.tolls.set(node, &[Toll::new(neighbours.len())]);
+        self.recency.iter_mut().for_each(|recency| recency.revise(revision));
+        self.layers.given.iter_mut().for_each(|given| given.set(node, vector));
+        if has_moved {
+            self.layers.place(node, neighbours);
+        }
+        if let Some(attributes) = &self.attributes
+            && (has_moved || self.attributes_of(attributes, node) != (&columns[..], &values[..]))
+        {
+            self.layers.describe(node, neighbours, &attributes.reduce(columns, values));
+            self.revised_attributes.set(node, (columns.clone(), values.clone()));
+        }
+    }
+
+    fn attributes_of<'a>(&'a self, first: &'a Attributes, node: u32) -> (&'a [u32], &'a [f32]) {
+        match self.revised_attributes.get(node) {
+            Some((columns, values)) => (columns, values),
+            None => first.sparse.row(node as usize),
+        }
     }
 
     /// How busy a node is, lately if there is time.
     pub fn activity(&self, node: u32) -> f32 {
-        let recent = self.recency.as_ref().map(|recency| recency.nodes[node as usize].faded[1]);
-        recent.unwrap_or(self.profiles[node as usize].degree)
+        let recent = self.recency.as_ref().map(|recency| recency.nodes.get(node).faded[1]);
+        recent.unwrap_or(self.profiles.get(node).degree)
     }
 
     /// The signals of a node's pairs with others. It is their source, or else their target.
@@ -120,7 +155,7 @@ impl Signals {
     /// Which end's signals come first: the source's if the pair has one, else the lesser node's.
     fn is_first(&self, node: u32, other: u32, is_source: bool) -> bool {
         let rank = |node: u32, other: u32| {
-            let Profile { degree, reaching, pull, .. } = self.profiles[node as usize];
+            let &Profile { degree, reaching, pull, .. } = self.profiles.get(node);
             (!self.candidates.fits(node, other), degree, reaching, pull, node)
         };
         if self.is_directed { is_source } else { rank(node, other) < rank(other, node) }
@@ -136,14 +171,14 @@ impl Signals {
         row: &mut Vec<f32>,
     ) {
         let (paths, [a, b]) =
-            (surroundings.paths_to(other), pair.map(|n| &self.profiles[n as usize]));
+            (surroundings.paths_to(other), pair.map(|node| self.profiles.get(node)));
         let (product, adjacency) = (a.degree * b.degree, &self.candidates.adjacency);
         let centre = pair[0] ^ pair[1] ^ other;
         let place = adjacency.neighbours(centre).binary_search(&other).ok();
-        let weight = |lists: &Adjacency| {
+        let weight = |lists: &Lists| {
             place.map_or(0.0, |at| lists.weights(centre).map_or(1.0, |weights| weights[at]))
         };
-        let is_together = f32::from(a.community == b.community);
+        let is_together = f32::from(a.is_with(b));
         row.extend([
             rates.of(product, &paths).ln(),
             paths.common,
@@ -168,14 +203,12 @@ impl Signals {
         }
         if let Some(attributes) = &self.attributes {
             row.push(attribute_similarity(
-                &attributes.sparse,
-                pair[0] as usize,
-                pair[1] as usize,
+                pair.map(|it| self.attributes_of(attributes, it)),
                 false,
             ));
         }
         if let Some(recency) = &self.recency {
-            let [a, b] = pair.map(|node| recency.nodes[node as usize]);
+            let [a, b] = pair.map(|node| recency.nodes.get(node));
             let overlap = a.earliest.min(b.earliest) - a.latest.max(b.latest);
             row.extend([paths.recent, weight(&recency.adjacency), overlap]);
             row.extend([a.latest.max(b.latest), a.latest - b.latest, a.earliest - b.earliest]);
@@ -183,30 +216,4 @@ impl Signals {
             row.extend(a.faded.into_iter().zip(b.faded).flat_map(|(a, b)| [a, b, a * b]));
         }
     }
-}
-
-fn profiles(adjacency: &Adjacency, communities: &[u32]) -> Vec<Profile> {
-    let nodes = 0..adjacency.node_count() as u32;
-    let degrees: Vec<f32> = nodes.clone().map(|node| adjacency.degree(node) as f32).collect();
-    let mut volumes = vec![0.0f64; degrees.len()];
-    communities
-        .iter()
-        .zip(&degrees)
-        .for_each(|(&c, &degree)| volumes[c as usize] += f64::from(degree));
-    let profile = |node: u32| {
-        let (degree, community) = (degrees[node as usize], communities[node as usize]);
-        let strength = adjacency.strength(node) as f32;
-        let community_volume = volumes[community as usize] as f32;
-        let mut profile =
-            Profile { degree, strength, community, community_volume, ..Profile::default() };
-        for &other in adjacency.neighbours(node) {
-            profile.neighbour_degree += degrees[other as usize];
-            profile.pull += degrees[other as usize].recip();
-            profile.loyalty += f32::from(communities[other as usize] == community);
-        }
-        profile.neighbour_degree /= degree.max(1.0);
-        profile.loyalty /= degree.max(1.0);
-        profile
-    };
-    nodes.into_par_iter().map(profile).collect()
 }
