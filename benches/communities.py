@@ -18,7 +18,6 @@ SPEED_ROWS = SCRATCH_ROW, BATCH_ROW, SINGLE_ROW, REOPEN_ROW = (
     "Open, one edge, close, communities maintained",
 )
 PROCESSES = 7
-PLANTED_SIZE = 250
 
 
 def run_peer(pairs: Path) -> None:
@@ -37,33 +36,12 @@ def run_peer(pairs: Path) -> None:
     print(json.dumps({"seconds": seconds, "modularity": statistics.median(scores)}))
 
 
-def write_planted(path: Path, edges: int) -> None:
-    """A graph like the LFR one, in equal communities: it can be made at any size in seconds."""
-    import numpy
-
-    random = numpy.random.default_rng(1)
-    count = edges // 10 // PLANTED_SIZE * PLANTED_SIZE
-    ids = random.permutation(count).astype("<u4")
-    with path.open("wb") as file:
-        for first in range(0, edges, 1_000_000):
-            size = min(1_000_000, edges - first)
-            sources, anywhere = random.integers(0, count, (2, size))
-            near = sources - sources % PLANTED_SIZE + anywhere % PLANTED_SIZE
-            targets = numpy.where(random.random(size) < 0.3, anywhere, near)
-            ids[numpy.stack([sources, targets], axis=1)].tofile(file)
-
-
-def milliseconds(seconds: list[float]) -> float:
-    """The median."""
-    return round(1000 * statistics.median(seconds), 3)
-
-
 @dataclass(frozen=True)
 class Steps:
     """The processes of communities.rs, on one database."""
 
     plain: harness.Run
-    scratch: harness.Run | None
+    scratch: harness.Run
     maintained: harness.Run
     reopened: list[harness.Run]
 
@@ -81,7 +59,7 @@ def measure(pairs: Path, options: argparse.Namespace) -> Steps:
             return harness.run(command, options.threads)
 
         step("load")
-        plain, scratch = step("plain"), None if options.growth else step("scratch")
+        plain, scratch = step("plain"), step("scratch")
         return Steps(plain, scratch, step("maintained"), [step("reopen") for _ in range(PROCESSES)])
 
 
@@ -90,7 +68,6 @@ def compare(options: argparse.Namespace) -> None:
     pairs = inputs.lfr(options.scale).pairs
     steps = measure(pairs, options)
     peer = harness.run([sys.executable, __file__, "--peer", pairs], options.threads)
-    assert steps.scratch
     (theirs,), (fresh,) = peer.lines, steps.scratch.lines
     (kept,), (plain,) = steps.maintained.lines, steps.plain.lines
     for ours in (fresh, kept):
@@ -128,44 +105,16 @@ def compare(options: argparse.Namespace) -> None:
             harness.compare(row, side, peers, target, note)
 
 
-def grow(edges: int, options: argparse.Namespace) -> None:
-    """A planted graph of any size, with no peer."""
-    with tempfile.TemporaryDirectory() as folder:
-        write_planted(Path(folder, "pairs.bin"), edges)
-        steps = measure(Path(folder, "pairs.bin"), options)
-    (kept,), (plain,) = steps.maintained.lines, steps.plain.lines
-    harness.report(
-        "communities",
-        options.threads,
-        edges=edges,
-        start_ms=milliseconds([kept["start"]]),
-        batch_ms=milliseconds(kept["batch"]),
-        batch_mean_ms=milliseconds([statistics.mean(kept["batch"])]),
-        worst_batch_ms=milliseconds([max(kept["batch"])]),
-        plain_batch_ms=milliseconds(plain["batch"]),
-        single_ms=milliseconds(kept["single"]),
-        worst_single_ms=milliseconds([max(kept["single"])]),
-        plain_single_ms=milliseconds(plain["single"]),
-        reopen_ms=milliseconds(steps.reopening),
-        modularity=round(kept["modularity"], 4),
-        megabytes=round(steps.maintained.megabytes),
-    )
-
-
 def main() -> None:
     parser = harness.parser(__doc__)
     inputs.add_scale(parser)
-    parser.add_argument("--growth", type=int, nargs="+", metavar="EDGES", help="planted graphs")
     parser.add_argument("--peer", type=Path, metavar="PAIRS", help="only the peer")
     options = parser.parse_args()
     if options.peer:
         run_peer(options.peer)
         return
     options.binary = options.binary or harness.build()
-    if not options.growth:
-        compare(options)
-    for edges in options.growth or []:
-        grow(edges, options)
+    compare(options)
 
 
 if __name__ == "__main__":

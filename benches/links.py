@@ -6,11 +6,13 @@ import math
 import os
 import random
 import re
+import shutil
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,7 @@ FEATURES = {
 }
 SEEDS = (0, 1, 2)
 TOP = 1_000
+SOURCES = 500
 Rows = list[dict[str, Any]]
 Figures = Iterator[dict[str, object]]
 
@@ -175,23 +178,46 @@ def batch(arguments: argparse.Namespace, name: str) -> Figures:
 
 
 def latency(arguments: argparse.Namespace, name: str) -> Figures:
-    """The milliseconds of the top 10 for one node from a stored blend."""
+    """The milliseconds of the top 10 for one node from a stored blend, at rest and after commits."""
     database = load(arguments, name)
-    (stored,), training = database.call("predict_links", store="links")
+    if "links" not in [row["name"] for row in database.run("CALL show_results()")[0]]:
+        (stored,), seconds = database.call("predict_links", store="links")
+        yield {"auc": stored["auc"], "training_seconds": seconds}
     query = (
         "MATCH (a:P {{id: {}}}) CALL predict_links({{model: 'links', source: a, top: 10}})"
-        " YIELD target, score RETURN target.id, score"
-    )
-    sources = random.Random(0).sample(range(stored["nodes"]), 1_001)
-    rows, (first, *later) = database.run(*map(query.format, sources))
-    assert len(rows) == 10 * len(sources)
-    yield {
-        "auc": stored["auc"],
-        "training_seconds": training,
-        "first_call_seconds": first,
-        "median_ms": 1000 * statistics.median(later),
-        "p99_ms": 1000 * statistics.quantiles(later, n=100)[-1],
-    }
+        " YIELD target RETURN collect(target.id) AS targets"
+    ).format
+    link = "MATCH (b:P {{id: {}}}) MERGE (a:P {{id: {}}}) CREATE (a)-[:K]->(b)".format
+    nodes = database.run("MATCH (n:P) RETURN count(*) AS nodes")[0][0]["nodes"]
+    old, far = (random.Random(seed).sample(range(nodes), SOURCES) for seed in (0, 1))
+    sources = {"edge": old, "node": list(range(nodes, nodes + SOURCES))}
+    script = [query(node) for node in [0, *old]]
+    for kind in sources.values():
+        for source, target in zip(kind, far, strict=True):
+            script += [link(target, source), query(source)]
+    with tempfile.TemporaryDirectory() as folder:
+        shell, original, *options = database.command
+        copy = replace(database, command=[shell, f"{folder}/db", *options])
+        shutil.copytree(original, f"{folder}/db")
+        revised, (first, *later) = copy.run(*script)
+        fresh, _ = copy.run(*(query(source) for kind in sources.values() for source in kind))
+    assert all(len(row["targets"]) == 10 for row in revised)
+    shared = [
+        len({*a["targets"]} & {*b["targets"]})
+        for a, b in zip(revised[1 + SOURCES :], fresh, strict=True)
+    ]
+    yield {"first_call_seconds": first}
+    timed = later[:SOURCES] + later[SOURCES + 1 :: 2]
+    for part, kind in enumerate(["nothing", *sources]):
+        seconds = timed[part * SOURCES :][:SOURCES]
+        yield {
+            "after_a_new": kind,
+            "median_ms": 1000 * statistics.median(seconds),
+            "p99_ms": 1000 * statistics.quantiles(seconds, n=100)[-1],
+            "of_10_as_if_prepared_again": statistics.fmean(
+                ([10] * SOURCES + shared)[part * SOURCES :][:SOURCES]
+            ),
+        }
 
 
 def memory(arguments: argparse.Namespace, name: str) -> Figures:

@@ -6,7 +6,6 @@
 mod communities;
 mod hgt;
 mod queries;
-mod replay;
 mod store;
 mod wide;
 
@@ -25,7 +24,6 @@ const ROWS: &[(&str, Row)] = &[
     ("communities", communities::run),
     ("hgt", hgt::run),
     ("queries", queries::run),
-    ("replay", replay::run),
     ("store", store::run),
     ("wide", wide::run),
 ];
