@@ -24,15 +24,24 @@ macro_rules! vectorized {
     (@on $token:expr, $simd:pat_param, $body:expr) => {
         pulp::Simd::vectorize(
             $token,
-            #[inline(always)]
-            || {
-                let $simd = $token;
-                $body
-            },
+            $crate::linalg::called_once(
+                #[inline(always)]
+                || {
+                    let $simd = $token;
+                    $body
+                },
+            ),
         )
     };
 }
 pub(crate) use vectorized;
+
+/// Makes a closure `FnOnce` alone. Any other is called through a shim, and if that is too large to
+/// be inlined, the body is compiled without the wide vectors.
+#[inline(always)]
+pub(crate) fn called_once<T, F: FnOnce() -> T>(closure: F) -> F {
+    closure
+}
 
 /// The inner product of two slices of one length.
 #[inline(always)]
