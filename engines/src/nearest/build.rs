@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::calibrate::{self, QUERIES};
+use super::calibrate::{QUERIES, Shape, Trial, Truth};
 use super::codes::{BIAS, GROUP, LANES, STORED_LEVELS, padded, place, quantize};
 use super::index::{Header, Partition, Summary, Word};
 use super::scan::rows_at_once;
@@ -14,8 +14,13 @@ use crate::{Error, Matrix, Monitor, Progress, partition, points, random};
 /// Fewer vectors share one partition, so that every search reads them all.
 const FEWEST_TO_DIVIDE: usize = 4096;
 const PARTITIONS_PER_ROOT: f64 = 1.5;
-const SAMPLE_PER_PARTITION: usize = 48;
-const ITERATIONS: usize = 8;
+/// This many times the partitions are tried too, if a search reads more vectors than
+/// [`WASTEFUL`] allows. That pays where there are more clusters than partitions.
+const FINER: usize = 4;
+/// A number of vectors, and one in how many.
+const WASTEFUL: (usize, usize) = (16_000, 10);
+const SAMPLE_PER_PARTITION: usize = 60;
+const ITERATIONS: usize = 6;
 
 type Read<'a, E> = dyn Fn(&[u32]) -> Result<Vec<f32>, E> + Sync + 'a;
 
@@ -27,6 +32,14 @@ pub struct Vectors<'a, E> {
     pub rows: &'a [u32],
     /// Gives the vectors of some rows, each of which passes [`can_index`].
     pub read: &'a Read<'a, E>,
+}
+
+impl<E> Vectors<'_, E> {
+    /// Those at some positions.
+    fn at(&self, positions: &[usize]) -> Result<Matrix, E> {
+        let rows: Vec<u32> = positions.iter().map(|&at| self.rows[at]).collect();
+        Ok(Matrix { rows: rows.len(), columns: self.width, values: (self.read)(&rows)? })
+    }
 }
 
 /// Whether a vector is finite, and neither huge nor tiny.
@@ -49,71 +62,117 @@ pub fn build<E: From<Error> + Send>(
     left_out: &[u32],
     monitor: &dyn Monitor,
 ) -> Result<Vec<u8>, E> {
-    let Vectors { width, rows, read } = *vectors;
-    let is_divided = rows.len() >= FEWEST_TO_DIVIDE;
-    let wanted = if is_divided { PARTITIONS_PER_ROOT * (rows.len() as f64).sqrt() } else { 1.0 };
-    let (wanted, tests) = (wanted as usize, if is_divided { QUERIES } else { 0 });
-    let drawn = rows.len().min(tests + wanted * SAMPLE_PER_PARTITION);
-    let drawn = rand::seq::index::sample(&mut random::stream(0, &[]), rows.len(), drawn).into_vec();
+    let count = vectors.rows.len();
+    let (partitions, tests) = match count {
+        ..FEWEST_TO_DIVIDE => (1, 0),
+        _ => ((PARTITIONS_PER_ROOT * (count as f64).sqrt()) as usize, QUERIES),
+    };
+    let drawn = count.min(tests + FINER * partitions * SAMPLE_PER_PARTITION);
+    let drawn = rand::seq::index::sample(&mut random::stream(0, &[]), count, drawn).into_vec();
     // The centres have not seen the test queries, as they will not have seen the real ones.
     let (tests, sample) = drawn.split_at(tests);
-    let sample: Vec<u32> = sample.iter().map(|&at| rows[at]).collect();
-    let sample = Matrix { rows: sample.len(), columns: width, values: read(&sample)? };
-    let model = fit_centres(sample, wanted, monitor)?;
+    let queries = vectors.at(tests)?;
 
-    let chunk = 8 * rows_at_once(width);
-    let encode_chunk = |(at, some): (usize, &[u32])| {
-        monitor.check()?;
-        let (done, total) = ((at * chunk) as u64, rows.len() as u64);
-        monitor.report(Progress { phase: "indexing", done, total, loss: None });
-        Ok(encode(Matrix { rows: some.len(), columns: width, values: read(some)? }, &model)?)
-    };
-    let encoded = rows.par_chunks(chunk).enumerate().map(encode_chunk);
-    let encoded = encoded.collect::<Result<Vec<Encoded>, E>>()?;
-    let partitions: Vec<u32> = encoded.iter().flat_map(|it| &it.partitions).copied().collect();
-    let members = partition::members(&partitions, model.centres.rows);
-    let entry = |at: u32| {
-        let (encoded, slot) = (&encoded[at as usize / chunk], at as usize % chunk);
-        let codes = &encoded.codes[slot * padded(width)..][..padded(width)];
-        (rows[at as usize], encoded.measures[slot], codes)
-    };
-
-    let (mut summaries, mut first_block) = (Vec::new(), 0);
-    for members in (0..members.count()).map(|number| members.group(number)) {
-        let measures = members.iter().map(|&at| entry(at).1);
-        let lengths = span(measures.clone().map(|[length, ..]| length));
-        let [_, radius] = span(measures.map(|[_, offset, _]| offset));
-        summaries.push(Summary { first_block, count: members.len(), lengths, radius });
-        first_block += members.len().div_ceil(LANES);
+    let mut best = Division::new(vectors, sample, partitions, monitor)?;
+    let truth = Truth::new(vectors, (tests, &queries), best.lengths(), monitor)?;
+    let mut trial = truth.try_out(&best.shape);
+    if trial.vectors_read > WASTEFUL.0.max(count / WASTEFUL.1) {
+        let finer = Division::new(vectors, sample, FINER * partitions, monitor)?;
+        let other = truth.try_out(&finer.shape);
+        if other.work < trial.work {
+            (best, trial) = (finer, other);
+        }
     }
-    let mut header = Header {
-        width,
-        partitions: summaries.len(),
-        left_out: left_out.len(),
-        lengths: span(encoded.iter().flat_map(|it| &it.measures).map(|[length, ..]| *length)),
-        reach: [0.0; 3],
-    };
-    let centres = transposed(&model.centres);
-    let shape = calibrate::Shape { centres: &centres, summaries: &summaries, of: &partitions };
-    header.reach = calibrate::reach(vectors, tests, &shape, header.lengths, monitor)?;
-
-    let last = summaries.len() - 1;
-    let mut words: Vec<Word> = Vec::with_capacity(header.partition(last, &summaries[last]).end);
-    words.extend(header.to_words().chain(left_out.iter().map(|row| row.to_le_bytes())));
-    words.extend(centres.iter().copied().chain(summaries.iter().flat_map(|it| it.to_words())));
-    for (number, summary) in summaries.iter().enumerate() {
-        let range = header.partition(number, summary);
-        words.resize(range.end, [0; 4]);
-        let entries = members.group(number).iter().map(|&at| entry(at));
-        write_partition(&mut words[range], model.centres.row(number), entries);
-    }
-    Ok(words.into_flattened())
+    Ok(best.to_bytes(vectors.rows, left_out, &trial))
 }
 
-/// The least and the greatest of some numbers that are not negative.
-fn span(numbers: impl Iterator<Item = f32>) -> [f32; 2] {
-    let [least, greatest] = numbers.fold([f32::MAX, 0.0], |[a, b], it| [a.min(it), b.max(it)]);
-    [least.min(greatest), greatest]
+/// The vectors, divided into partitions and encoded.
+struct Division {
+    centres: Matrix,
+    /// Each but the last has `chunk` vectors.
+    encoded: Vec<Encoded>,
+    chunk: usize,
+    shape: Shape,
+}
+
+impl Division {
+    /// `sample` has the positions of vectors to learn from, in random order.
+    fn new<E: From<Error> + Send>(
+        vectors: &Vectors<E>,
+        sample: &[usize],
+        partitions: usize,
+        monitor: &dyn Monitor,
+    ) -> Result<Self, E> {
+        let Vectors { width, rows, read } = *vectors;
+        let sample = &sample[..sample.len().min(partitions * SAMPLE_PER_PARTITION)];
+        let model = fit_centres(vectors.at(sample)?, partitions, monitor)?;
+        let chunk = 8 * rows_at_once(width);
+        let encode_chunk = |(at, some): (usize, &[u32])| {
+            monitor.check()?;
+            let (done, total) = ((at * chunk) as u64, rows.len() as u64);
+            monitor.report(Progress { phase: "indexing", done, total, loss: None });
+            Ok(encode(Matrix { rows: some.len(), columns: width, values: read(some)? }, &model)?)
+        };
+        let encoded = rows.par_chunks(chunk).enumerate().map(encode_chunk);
+        let encoded = encoded.collect::<Result<Vec<Encoded>, E>>()?;
+
+        let of: Vec<u32> = encoded.iter().flat_map(|it| &it.partitions).copied().collect();
+        let empty = Summary { first_block: 0, count: 0, lengths: NO_LENGTHS, radius: 0.0 };
+        let mut summaries = vec![empty; model.centres.rows];
+        let measures = encoded.iter().flat_map(|it| &it.measures);
+        for (&number, &[length, offset, _]) in of.iter().zip(measures) {
+            let summary = &mut summaries[number as usize];
+            summary.count += 1;
+            summary.lengths = widened(summary.lengths, [length; 2]);
+            summary.radius = summary.radius.max(offset);
+        }
+        let mut blocks = 0;
+        for summary in &mut summaries {
+            summary.first_block = blocks;
+            blocks += summary.count.div_ceil(LANES);
+        }
+        let shape = Shape { centres: transposed(&model.centres), summaries, of };
+        Ok(Self { centres: model.centres, encoded, chunk, shape })
+    }
+
+    fn lengths(&self) -> [f32; 2] {
+        self.shape.summaries.iter().map(|it| it.lengths).fold(NO_LENGTHS, widened)
+    }
+
+    fn to_bytes(&self, rows: &[u32], left_out: &[u32], trial: &Trial) -> Vec<u8> {
+        let (Shape { centres, summaries, of }, width) = (&self.shape, self.centres.columns);
+        let header = Header {
+            width,
+            partitions: summaries.len(),
+            left_out: left_out.len(),
+            lengths: self.lengths(),
+            reach: trial.reach,
+        };
+        let entry = |&at: &u32| {
+            let (encoded, slot) =
+                (&self.encoded[at as usize / self.chunk], at as usize % self.chunk);
+            let codes = &encoded.codes[slot * padded(width)..][..padded(width)];
+            (rows[at as usize], encoded.measures[slot], codes)
+        };
+        let (members, last) = (partition::members(of, summaries.len()), summaries.len() - 1);
+        let mut words: Vec<Word> = Vec::with_capacity(header.partition(last, &summaries[last]).end);
+        words.extend(header.to_words().chain(left_out.iter().map(|row| row.to_le_bytes())));
+        words.extend(centres.iter().copied().chain(summaries.iter().flat_map(|it| it.to_words())));
+        for (number, summary) in summaries.iter().enumerate() {
+            let range = header.partition(number, summary);
+            words.resize(range.end, [0; 4]);
+            let entries = members.group(number).iter().map(entry);
+            write_partition(&mut words[range], self.centres.row(number), entries);
+        }
+        words.into_flattened()
+    }
+}
+
+/// The least and the greatest length of no vectors.
+const NO_LENGTHS: [f32; 2] = [f32::MAX, 0.0];
+
+fn widened(first: [f32; 2], second: [f32; 2]) -> [f32; 2] {
+    [first[0].min(second[0]), first[1].max(second[1])]
 }
 
 /// At least one centre and at most `count`. Starting from random points, and not from spread-out
