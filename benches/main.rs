@@ -5,6 +5,7 @@
 
 mod communities;
 mod hgt;
+mod nearest;
 mod queries;
 mod store;
 mod wide;
@@ -23,6 +24,7 @@ type Row = fn(&[String]) -> Result;
 const ROWS: &[(&str, Row)] = &[
     ("communities", communities::run),
     ("hgt", hgt::run),
+    ("nearest", nearest::run),
     ("queries", queries::run),
     ("store", store::run),
     ("wide", wide::run),

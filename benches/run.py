@@ -46,6 +46,7 @@ DRIVERS = [
     Driver("hgt", ("torch", "torch-geometric")),
     Driver("skipgram", ("gensim", "scikit-learn"), needs_data=True),
     Driver("mixture", ("scikit-learn",)),
+    Driver("nearest", ("usearch", "pyarrow")),
     Driver("quality", ("scikit-learn",), needs_data=True, quality=("Quality of embeddings",)),
     Driver("links", (), needs_data=True, quality=("Quality of links", "auc")),
 ]
