@@ -25,6 +25,9 @@ CREATE (a)-[:KNOWS {weight: 1.0}]->(a), (a)-[:KNOWS {weight: 2.0}]->(b), (:Lab {
     -[:ABOUT {why: 'open'}]->(b),
   ({x: 'one', clock: time('12:30+01:00'), zoned: localdatetime('2020-06-01T12:00')});
 CREATE INDEX ON Person (name);
+CREATE NODE TABLE Spot (place FLOAT[2]);
+UNWIND range(1, 130) AS i CREATE (:Spot {place: [i % 13, i / 13]});
+CREATE VECTOR INDEX ON Spot (place);
 CREATE SUBGRAPH people AS (:Person), (:Person)-[:KNOWS]->(:Person);
 CREATE SUBGRAPH lately AS (:Person)-[:KNOWS]->(:Person) DURING LAST duration('P20D');
 CHECKPOINT;

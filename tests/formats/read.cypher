@@ -1,5 +1,5 @@
 CALL check();
-MATCH (n) RETURN labels(n) AS labels, properties(n) AS properties;
+MATCH (n) WHERE NOT n:Spot RETURN labels(n) AS labels, properties(n) AS properties;
 MATCH (a)-[e]->(b) RETURN coalesce(a.id, a.x) AS a, type(e) AS type, properties(e) AS e, coalesce(b.id, b.code) AS b;
 MATCH (:City {id: 'bergen'})<-[:ROAD]-(c) RETURN c.name;
 MATCH (p:Person) WHERE p.name = 'né3' RETURN p.id;
@@ -12,3 +12,4 @@ CALL embed('people', {model: 'trained'}) YIELD embedding RETURN count(embedding)
 MATCH (p:Person {id: 24}) CALL community_history('team', p) YIELD community RETURN community;
 CALL community_events('team') YIELD kind, community, size RETURN kind, community, size;
 MATCH (a:Person {id: 1}), (b:Person {id: 7}) RETURN link_score('likely', a, b) >= 0 AS scored;
+CALL nearest('place', [3.25, 4], {metric: 'euclidean', top: 3}) YIELD node, score RETURN node.place, score;
