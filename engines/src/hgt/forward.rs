@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use candle_core::Shape;
 use rayon::prelude::*;
 
 use super::attention::{Inbox, gather, gelu, scatter_add};
 use super::buffer::Buffer;
 use super::messages::{Block, Messages};
-use super::operation::Fused;
 use super::weights::{Map, Sizes, Turn};
 use crate::linalg::{axpy, rows_of, take, vectorized};
 
@@ -41,11 +39,9 @@ struct Task<'a> {
     output: &'a mut [f32],
 }
 
-impl Fused for FusedLayer {
-    type Saved = Activations;
-    const NAME: &'static str = "hgt-layer";
-
-    fn forward(&self, input: &[f32], weights: &[f32]) -> (Vec<f32>, Shape, Activations) {
+impl FusedLayer {
+    /// The output, and what the backward pass needs.
+    pub fn activate(&self, input: &[f32], weights: &[f32]) -> (Vec<f32>, Activations) {
         let (Sizes { width, heads, .. }, messages) = (self.sizes, &*self.messages);
         let pool = &messages.pool;
         let mut saved = Activations {
@@ -72,21 +68,9 @@ impl Fused for FusedLayer {
         tasks.collect::<Vec<_>>().into_par_iter().with_max_len(1).for_each(|task| {
             self.receive(input, weights, &saved.keys_and_values, task);
         });
-        (output, (messages.nodes, width).into(), saved)
+        (output, saved)
     }
 
-    fn backward(
-        &self,
-        input: &[f32],
-        weights: &[f32],
-        saved: &Activations,
-        of_output: &[f32],
-    ) -> (Vec<f32>, Vec<f32>) {
-        super::backward::Pass { layer: self, input, weights, saved, of_output }.run()
-    }
-}
-
-impl FusedLayer {
     /// The output alone. Nothing is kept for a backward pass, so a block's arrays last no longer
     /// than its work, and memory does not grow with the number of edges or relations.
     pub fn infer(&self, input: &[f32], weights: &[f32]) -> Vec<f32> {

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use candle_core::{Device, Result, Tensor, Var, bail};
+use candle_core::{Device, Result, Shape, Tensor, Var, bail};
 use rand::RngExt;
 
 use super::Messages;
-use super::forward::FusedLayer;
+use super::backward::Pass;
+use super::forward::{Activations, FusedLayer};
 use super::operation::Fused;
 use super::weights::Sizes;
 use crate::Matrix;
@@ -117,5 +118,25 @@ impl Layer {
         let of_channels = Tensor::cat(&[&attention, &*self.message], 1)?;
         let weights = Tensor::cat(&[of_types.flatten_all()?, of_channels.flatten_all()?], 0)?;
         Ok((FusedLayer { sizes: self.sizes, messages: Arc::clone(messages) }, weights))
+    }
+}
+
+impl Fused for FusedLayer {
+    type Saved = Activations;
+    const NAME: &'static str = "hgt-layer";
+
+    fn forward(&self, input: &[f32], weights: &[f32]) -> (Vec<f32>, Shape, Activations) {
+        let (output, saved) = self.activate(input, weights);
+        (output, (self.messages.nodes, self.sizes.width).into(), saved)
+    }
+
+    fn backward(
+        &self,
+        input: &[f32],
+        weights: &[f32],
+        saved: &Activations,
+        of_output: &[f32],
+    ) -> (Vec<f32>, Vec<f32>) {
+        Pass { layer: self, input, weights, saved, of_output }.run()
     }
 }
