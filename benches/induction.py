@@ -21,6 +21,7 @@ DATA_SETS = {
     "citeseer": ("Paper", "CITES", ["features"]),
     "facebook-pages": ("Page", "LIKES", ["features"]),
     "email-eu-core": ("Person", "EMAILED", []),
+    "primary-school": ("Person", "CONTACT", []),
 }
 SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MOST_COMMITS = 1_000
@@ -118,7 +119,7 @@ def commit(shell: Shell, scale: float, repeats: int = 100) -> dict[str, Any]:
     )
     figures = {"plain": timed(False)}
     # How long it trained has no bearing on a commit.
-    options = "features: ['age', 'city'], epochs: 1"
+    options = "features: ['age', 'city'], epochs: 0"
     shell.run(
         [
             f"CALL embed({{{options}, store: 'z', maintain: true}})",
@@ -163,15 +164,15 @@ def sentences(shell: Shell, count: int = 2_000) -> dict[str, float]:
 def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("row", choices=["unseen", "commit", "sentences"])
-    parser.add_argument("--shell", type=Path, default=harness.ROOT / "target/release/ballroom")
     parser.add_argument("--sets", nargs="+", choices=DATA_SETS, default=list(DATA_SETS))
     parser.add_argument("--seeds", type=int, default=3)
     inputs.add_scale(parser)
     arguments = parser.parse_args()
+    program = arguments.shell or harness.build_shell()
     with tempfile.TemporaryDirectory() as folder:
 
         def shell(name: str) -> Shell:
-            return Shell(arguments.shell, f"{folder}/{name}", arguments.threads)
+            return Shell(program, f"{folder}/{name}", arguments.threads)
 
         if arguments.row == "commit":
             harness.report("commit", arguments.threads, **commit(shell("db"), arguments.scale))

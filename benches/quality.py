@@ -8,7 +8,6 @@ import json
 import os
 import shutil
 import statistics
-import subprocess
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -28,6 +27,9 @@ MODELS: dict[str, Options] = {
     "paper": {"preset": "paper"},
     "propagate": {"method": "propagate"},
     "no-ballroom": {"ballroom_length": 1},
+    "no-popularity": {"popularity": 0},
+    "eight-rounds": {"rounds": 8},
+    "much-time": {"time_weight": 0.6},
     "cluster-loss": {"method": "dpmm"},
     "paper-cluster-loss": {"method": "dpmm", "preset": "paper"},
 }
@@ -196,22 +198,8 @@ def compare(bench: Bench, row: str, arguments: argparse.Namespace) -> None:
                 harness.report(row, bench.threads, **about, **arguments.options, **medians)
 
 
-def shell_parser(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--shell", type=Path, help="the `ballroom` program, if already built")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    return parser
-
-
-def shell(arguments: argparse.Namespace) -> Path:
-    """The `ballroom` program, which is built unless it was named."""
-    if not arguments.shell:
-        subprocess.run(["cargo", "build", "--release"], cwd=harness.ROOT, check=True)
-    return arguments.shell or harness.ROOT / "target" / "release" / "ballroom"
-
-
 def main() -> None:
-    parser = shell_parser(__doc__)
+    parser = harness.parser(__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=["labels", "protocol"])
     parser.add_argument("--sets", nargs="+", help="of the one row that is named")
     parser.add_argument("--models", nargs="+", choices=MODELS, default=["default"])
@@ -221,7 +209,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if "BALLROOM_DATA" not in os.environ:
         parser.error("set BALLROOM_DATA to the folder of the data sets")
-    bench = Bench(shell(arguments), arguments.threads, Path(os.environ["BALLROOM_DATA"]).resolve())
+    shell = arguments.shell or harness.build_shell()
+    bench = Bench(shell, arguments.threads, Path(os.environ["BALLROOM_DATA"]).resolve())
     for row in arguments.rows:
         compare(bench, row, arguments)
 

@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use ballroom_engines::{self as engines, Adjacency, Matrix, Partition, kmeans, mixture};
-use ballroom_storage::{NodeId, Snapshot, Value};
+use ballroom_engines::{self as engines, Adjacency, Matrix, Partition, kmeans, mgtcom, mixture};
+use ballroom_storage::{Catalog, NodeId, Snapshot, Value};
 
 use super::analysis::{Fitted, Job};
 use super::arguments::{is_paper, seed, set};
@@ -85,19 +85,34 @@ pub(super) fn prepare(options: &mut Options, method: Method) -> Result<Box<dyn J
     Ok(Box::new(Clustering { vectors, clusterer }))
 }
 
+impl Clustering {
+    fn has_popularity(&self, catalog: &Catalog) -> Result<bool> {
+        match &self.vectors {
+            Vectors::Stored { name, .. } => embed::has_popularity(catalog, name),
+            Vectors::Computed(source) => source.has_popularity(catalog),
+        }
+    }
+}
+
 impl Job for Clustering {
     fn rows(&self, scope: &Scope) -> Result<Vec<Vec<Value>>> {
         Ok(self.fit(scope)?.into_columns())
     }
 
     fn fit(&self, scope: &Scope) -> Result<Fitted> {
+        let to_cluster = |mut vectors| -> Result<Matrix> {
+            if self.has_popularity(scope.snapshot.catalog())? {
+                mgtcom::keep_directions(&mut vectors);
+            }
+            Ok(vectors)
+        };
         let (projection, members, (partition, model), mut blobs) = match &self.vectors {
             Vectors::Stored { name, weight } => {
                 let projection =
                     scope.project(Wanted { weight: weight.as_deref(), times: false })?;
                 let (members, vectors) = scope.vectors(&projection, "embedding", name)?;
                 warn_of_gaps(scope, name, projection.nodes.len() - members.len())?;
-                let found = self.clusterer.fit(&vectors, scope.context);
+                let found = self.clusterer.fit(&to_cluster(vectors)?, scope.context);
                 let found = found
                     .map_err(|it| scope.explain_among(&projection, &members, "embedding", it))?;
                 (projection, members, found, Vec::new())
@@ -109,11 +124,12 @@ impl Job for Clustering {
                 };
                 let (embedding, clusters) = source.compute(scope, mixture)?;
                 let (projection, vectors, blobs) = embedding.into_stored();
+                let members = (0..vectors.rows as u32).collect();
                 let found = match clusters {
                     Some(fit) => (fit.partition, Model::Mixture(fit.model)),
-                    None => self.clusterer.fit(&vectors, scope.context)?,
+                    None => self.clusterer.fit(&to_cluster(vectors)?, scope.context)?,
                 };
-                (projection, (0..vectors.rows as u32).collect(), found, blobs)
+                (projection, members, found, blobs)
             }
         };
         blobs.push((MODEL_BLOB, model.to_bytes()));
@@ -136,7 +152,9 @@ impl Job for Clustering {
             }
         };
         let clusterer = self.clusterer.clone();
-        Ok(vectors.map(|vectors| Box::new(Follower { vectors, clusterer, loaded: None }) as _))
+        let has_popularity = self.has_popularity(snapshot.catalog())?;
+        let follower = |vectors| Follower { vectors, has_popularity, clusterer, loaded: None };
+        Ok(vectors.map(|vectors| Box::new(follower(vectors)) as _))
     }
 }
 
@@ -214,6 +232,7 @@ impl Model {
 /// Places each node whose vector a commit changes in the best of the fitted clusters.
 struct Follower {
     vectors: Vectors<Box<Upkeep>>,
+    has_popularity: bool,
     clusterer: Clusterer,
     loaded: Option<(Model, Clusters)>,
 }
@@ -238,10 +257,13 @@ impl Maintainer for Follower {
             }
         };
         let mut labels = Vec::new();
-        let (nodes, vectors) = match &mut self.vectors {
+        let (nodes, mut vectors) = match &mut self.vectors {
             Vectors::Stored { name, .. } => changed_vectors(update, name, &mut labels)?,
             Vectors::Computed(upkeep) => upkeep.recompute(update)?,
         };
+        if self.has_popularity {
+            mgtcom::keep_directions(&mut vectors);
+        }
         if !nodes.is_empty() && !model.has_clusters() {
             *model = self.clusterer.fit(&vectors, update.context)?.1;
             update.set_blob(MODEL_BLOB, model.to_bytes());

@@ -29,15 +29,17 @@ fn dblp_keeps_its_topics_and_fields() {
     let later = "
         MATCH (p:Paper) WITH p, p.time >= date('2014-01-01') AS recent
         RETURN recent, count(*) AS papers, count(p.field) AS fields, sum(size(p.topics)) AS numbers
-        ORDER BY recent";
+        ORDER BY recent;
+        CALL evaluate_communities({community: 'field', truth: 'label', label: 'Paper'})";
     let Some([job, later]) = run("dblp", [job, later]) else { return };
 
-    assert!(job[1]["communities"].as_u64().unwrap() > 1);
+    assert!(job[1]["communities"].as_u64().unwrap() > 4);
+    assert!(later[2]["nmi"].as_f64().unwrap() > 0.55, "{later:?}");
     let links = &job[2..];
     assert_eq!(links.len(), 10);
     assert!(links.iter().all(|link| link["source.name"].is_string() && link["linked"] == false));
     assert!(links.iter().all(|link| link["target.title"].is_string()));
-    let [old, recent] = &later[..] else { panic!("{later:?}") };
+    let [old, recent, _] = &later[..] else { panic!("{later:?}") };
     assert_eq!((&old["fields"], &recent["fields"]), (&0.into(), &recent["papers"]));
     assert_eq!(recent["numbers"], recent["papers"].as_u64().unwrap() * 64);
 }

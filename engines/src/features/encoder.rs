@@ -176,7 +176,9 @@ impl Block {
         match &self.coding {
             Coding::Numeric(scaling) => {
                 scaling.encode(cell, entries);
-                scaling.width() > 0
+                // Counts that are all zero are a text with no words.
+                let is_blank = matches!(scaling, Scaling::Counts { .. }) && entries.is_empty();
+                scaling.width() > 0 && !is_blank
             }
             Coding::Terms(vocabulary) => {
                 vocabulary.encode(cell, entries);

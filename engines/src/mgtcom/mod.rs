@@ -9,6 +9,7 @@
 //! With a time task every node has a learned row, which starts from ballroom contexts; without
 //! one, none has. A further loss keeps the output from drifting far from the input. And closeness
 //! is the cosine, so that the margin cannot be met by scaling up, and the vectors have length 1.
+//! Their last dimension is the node's popularity.
 
 mod contexts;
 mod eras;
@@ -19,6 +20,7 @@ mod margin;
 mod model;
 mod network;
 mod options;
+mod output;
 mod pull;
 mod schedule;
 mod setup;
@@ -29,4 +31,5 @@ mod training;
 
 pub use model::Model;
 pub use options::{Options, Preset, Tasks};
+pub use output::keep_directions;
 pub use training::{Start, Trained, retrain, train, train_clustered};

@@ -7,10 +7,9 @@ use candle_core::Var;
 
 use super::input::{Inputs, Rows};
 use super::network::{Design, Network, Owner, Part, to_matrix, to_tensor};
+use super::output::Output;
 use crate::features::Features;
 use crate::hgt::{Channel, Messages};
-use crate::linalg::normalize_rows;
-use crate::offsets::Offsets;
 use crate::{Graph, Matrix, Monitor, Result, archive, points, propagate, random};
 
 /// Everything that is needed to embed another graph in the same space, with no training.
@@ -25,7 +24,7 @@ pub struct Model {
     /// The training graph's nodes that have a learned row, ascending, and the row of each.
     owners: Vec<u32>,
     learned: Matrix,
-    offsets: Option<Offsets>,
+    output: Option<Output>,
 }
 
 /// Where the network's input comes from.
@@ -45,7 +44,7 @@ impl Model {
         source: Source,
         network: &Network,
         (owners, learned): (Vec<u32>, Matrix),
-        offsets: Option<Offsets>,
+        output: Option<Output>,
     ) -> Result<Self> {
         let weights = network.weights().into_iter().map(|(_, variable)| to_matrix(variable));
         Ok(Self {
@@ -56,7 +55,7 @@ impl Model {
             weights: weights.collect::<Result<_>>()?,
             owners,
             learned,
-            offsets,
+            output,
         })
     }
 
@@ -102,9 +101,8 @@ impl Model {
         let network = Network::new(graph, &part.inputs, self.design, &mut random::stream(0, &[]))?;
         self.restore_weights(graph, &network)?;
         let mut embedding = network.infer(&part, &learned, monitor)?;
-        if let Some(offsets) = &self.offsets {
-            normalize_rows(&mut embedding);
-            centre(offsets, graph, &mut embedding);
+        if let Some(output) = &self.output {
+            output.apply(graph, &mut embedding);
         }
         Ok(embedding)
     }
@@ -144,12 +142,6 @@ impl Model {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         archive::from_bytes(bytes)
     }
-}
-
-/// Centres each node type of an embedding, and restores the length of its rows.
-pub(super) fn centre(offsets: &Offsets, graph: &Graph, embedding: &mut Matrix) {
-    offsets.remove(graph, embedding, |_| true);
-    normalize_rows(embedding);
 }
 
 fn channel_names(graph: &Graph) -> Vec<ChannelName> {

@@ -72,13 +72,16 @@ pub struct Options {
     pub window: Option<u64>,
     /// The weight of the topology task's loss.
     pub topology_weight: f32,
-    /// The weight of the time task's loss. It also sets time's share of the tuned model's vectors.
-    pub time_weight: f32,
+    /// The weight of the time task's loss, or `None` to choose it by how much time has to do with
+    /// who links. It also sets time's share of the tuned model's vectors.
+    pub time_weight: Option<f32>,
     /// The weight of the loss that ties the tuned network's output to its input.
     pub drift_weight: f32,
+    /// The largest share of a tuned vector's squared length that goes to its node's popularity.
+    pub popularity: f32,
     /// The weight of the cluster loss, in [`train_clustered`](super::train_clustered).
     pub cluster_weight: f32,
-    /// The rounds of propagation that make the tuned network's input, or `None` for the usual.
+    /// The rounds of propagation that make the tuned network's input, or `None` to choose them.
     pub rounds: Option<usize>,
 }
 
@@ -104,8 +107,9 @@ impl Default for Options {
             q: 0.5,
             window: None,
             topology_weight: 1.0,
-            time_weight: 0.6,
+            time_weight: None,
             drift_weight: 1.0,
+            popularity: 0.7,
             cluster_weight: 0.3,
             rounds: None,
         }
@@ -125,7 +129,7 @@ impl Options {
             batch: Some(128),
             negatives: 10,
             q: 0.5,
-            time_weight: 1.0,
+            time_weight: Some(1.0),
             drift_weight: 0.0,
             cluster_weight: 0.01,
             ..Self::default()
@@ -160,8 +164,9 @@ impl Options {
         within("walk_length", self.walk_length, 1..=1000)?;
         within("negatives", self.negatives, 1..=1000)?;
         within("topology_weight", self.topology_weight, 0.0..=1000.0)?;
-        within("time_weight", self.time_weight, 0.0..=1000.0)?;
+        within("time_weight", self.time_weight.unwrap_or(0.0), 0.0..=1000.0)?;
         within("drift_weight", self.drift_weight, 0.0..=1000.0)?;
+        within("popularity", self.popularity, 0.0..=0.99)?;
         let Self { dim, heads, tasks, .. } = self;
         if !dim.is_multiple_of(*heads) {
             let message = format!("`dim` ({dim}) must be a multiple of `heads` ({heads})");

@@ -11,7 +11,7 @@ use super::input::{Inputs, Rows};
 use super::model::Source;
 use super::network::{Network, Part};
 use super::trainer::{Pull, Task, Trainer};
-use super::{Options, Preset, Start, eras};
+use super::{Options, Preset, Start, eras, output};
 use crate::features::Features;
 use crate::hgt::Messages;
 use crate::linalg::{closest_rotation, product};
@@ -24,16 +24,20 @@ const DIMENSIONS_PER_ERA: usize = 8;
 /// How long an era is with time alone, beside propagated features of length 1.
 const LONGEST_ERA: f32 = 8.0;
 const GATE_BIAS: f32 = 2.0;
+/// The bounds of a time weight that the graph decides. At the least, time can still be read from a
+/// vector, but moves no cluster.
+const TIME_WEIGHTS: (f32, f32) = (0.05, 0.6);
 
 /// A graph with the indexes that its contexts are drawn from.
 pub(super) struct Setup<'a> {
-    graph: &'a Graph,
+    pub graph: &'a Graph,
     features: Option<&'a Features>,
     start: Option<Start<'a>>,
     options: &'a Options,
-    adjacency: Adjacency,
+    pub adjacency: Adjacency,
     /// Only if there is a time task.
     temporal: Option<Temporal>,
+    time_weight: f32,
 }
 
 impl<'a> Setup<'a> {
@@ -54,7 +58,15 @@ impl<'a> Setup<'a> {
             let message = "the only task is 'time', but no node or edge has a time".into();
             return Err(Error::Option { name: "tasks", message });
         }
-        Ok(Self { graph, features, start, options, adjacency: Adjacency::new(graph), temporal })
+        // Where nodes link at all times alike, a large share of time would only cut each
+        // community into periods.
+        let time_weight = options.time_weight.unwrap_or_else(|| {
+            let (rival, (least, most)) =
+                (temporal.as_ref().filter(|_| options.tasks.topology), TIME_WEIGHTS);
+            rival.map_or(most, |temporal| temporal.coherence().clamp(least, most))
+        });
+        let adjacency = Adjacency::new(graph);
+        Ok(Self { graph, features, start, options, adjacency, temporal, time_weight })
     }
 
     pub fn trainer(&self, monitor: &dyn Monitor) -> Result<(Trainer<'_>, Source)> {
@@ -84,15 +96,15 @@ impl<'a> Setup<'a> {
 
     /// The tuned model's dimensions that start as the time task's.
     fn era_dimensions(&self) -> Range<usize> {
-        let dim = self.options.dim;
+        let dim = output::free_dimensions(self.options.dim);
         let count = if self.temporal.is_some() { dim.div_ceil(DIMENSIONS_PER_ERA) } else { 0 };
         (dim - count).max(1)..dim
     }
 
     /// With equal weights, a node of one moment starts with as much time in it as topology.
     fn era_length(&self) -> f32 {
-        let Options { tasks, time_weight, topology_weight, .. } = *self.options;
-        let ratio = if tasks.topology { time_weight / topology_weight } else { f32::INFINITY };
+        let Options { tasks, topology_weight, .. } = *self.options;
+        let ratio = if tasks.topology { self.time_weight / topology_weight } else { f32::INFINITY };
         ratio.sqrt().min(LONGEST_ERA)
     }
 
@@ -103,7 +115,7 @@ impl<'a> Setup<'a> {
         let has_topology = options.tasks.topology && self.adjacency.entry_count() > 0;
         let topology =
             has_topology.then_some((Sampler::Topology(node2vec), options.topology_weight));
-        let time = self.ballroom().map(|ballroom| (Sampler::Time(ballroom), options.time_weight));
+        let time = self.ballroom().map(|ballroom| (Sampler::Time(ballroom), self.time_weight));
         let (is_gated, eras) = (topology.is_some() && time.is_some(), self.era_dimensions());
         let task = |(sampler, weight)| {
             // If the tuned gates started alike, one task would erase what the other needs.
@@ -131,7 +143,11 @@ impl<'a> Setup<'a> {
             propagate::validate(features, graph.node_count(), Some(width))?;
             return Ok((Source::Raw(width), Rows::raw(features, graph.node_count(), width)));
         }
-        let settings = propagate::Options { dim, rounds: options.rounds, seed: options.seed };
+        let rounds = match earlier {
+            Some((Source::Propagated(earlier), _)) => options.rounds.or(Some(earlier.hops())),
+            _ => options.rounds,
+        };
+        let settings = propagate::Options { dim, rounds, seed: options.seed };
         let mut propagated = propagate::embed(graph, features, &settings, monitor)?;
         // A fresh fit sees new structure, and turning it lets the stored weights read it.
         if let Some((Source::Propagated(earlier), seen)) = earlier

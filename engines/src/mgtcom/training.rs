@@ -1,12 +1,11 @@
 //! Training from end to end.
 
-use super::model::{self, Source};
+use super::model::Source;
+use super::output::{Output, keep_directions};
 use super::setup::Setup;
 use super::trainer::{Pull, Trainer, diverged};
 use super::{Model, Options, Preset, schedule};
 use crate::features::Features;
-use crate::linalg::normalize_rows;
-use crate::offsets::Offsets;
 use crate::{Graph, Matrix, Monitor, Progress, Result, mixture, points};
 
 /// The most times that the mixture is fitted again. It ends sooner once hardly a node moves.
@@ -41,7 +40,7 @@ pub fn train(
     options: &Options,
     monitor: &dyn Monitor,
 ) -> Result<Trained> {
-    pretrain(graph, &Setup::new(graph, features, None, options)?, monitor)
+    pretrain(&Setup::new(graph, features, None, options)?, monitor)
 }
 
 /// As [`train`], starting from a stored model, so that the vectors stay near where they were.
@@ -52,11 +51,11 @@ pub fn retrain(
     options: &Options,
     monitor: &dyn Monitor,
 ) -> Result<Trained> {
-    pretrain(graph, &Setup::new(graph, features, Some(start), options)?, monitor)
+    pretrain(&Setup::new(graph, features, Some(start), options)?, monitor)
 }
 
 /// Trains, and then alternates fitting a mixture with training that also draws each node toward
-/// the centre of its cluster.
+/// the centre of its cluster. The tuned model's mixture is one of [directions](keep_directions).
 pub fn train_clustered(
     graph: &Graph,
     features: Option<&Features>,
@@ -69,8 +68,8 @@ pub fn train_clustered(
     let setup = Setup::new(graph, features, start, options)?;
     let (mut trainer, source) = setup.trainer(monitor)?;
     let mut loss = schedule::pretrain(&mut trainer, monitor)?;
-    let mut embedded = Embedded::new(graph, &trainer, monitor)?;
-    let mut fit = mixture::fit(&embedded.vectors, clustering, monitor)?;
+    let mut embedded = Embedded::new(&setup, &trainer, monitor)?;
+    let mut fit = mixture::fit(&embedded.directions(), clustering, monitor)?;
     let is_idle = trainer.tasks.is_empty() || options.cluster_weight == 0.0;
     for done in (0..MOST_REFITS).take_while(|_| !is_idle) {
         monitor.report(Progress {
@@ -85,9 +84,9 @@ pub fn train_clustered(
         for _ in 0..schedule::steps_between_fits(&trainer) {
             loss = trainer.step(monitor)?;
         }
-        embedded = Embedded::new(graph, &trainer, monitor)?;
+        embedded = Embedded::new(&setup, &trainer, monitor)?;
         let before = fit.partition.labels;
-        fit = mixture::resume(&embedded.vectors, &before, clustering, monitor)?;
+        fit = mixture::resume(&embedded.directions(), &before, clustering, monitor)?;
         if points::is_settled(&before, &fit.partition.labels) {
             break;
         }
@@ -95,32 +94,37 @@ pub fn train_clustered(
     Ok((finish(graph, trainer, source, embedded, loss)?, fit))
 }
 
-fn pretrain(graph: &Graph, setup: &Setup, monitor: &dyn Monitor) -> Result<Trained> {
+fn pretrain(setup: &Setup, monitor: &dyn Monitor) -> Result<Trained> {
     let (mut trainer, source) = setup.trainer(monitor)?;
     let loss = schedule::pretrain(&mut trainer, monitor)?;
-    let embedded = Embedded::new(graph, &trainer, monitor)?;
-    finish(graph, trainer, source, embedded, loss)
+    let embedded = Embedded::new(setup, &trainer, monitor)?;
+    finish(setup.graph, trainer, source, embedded, loss)
 }
 
 /// Every node's vector under the weights so far.
 struct Embedded {
     vectors: Matrix,
-    offsets: Option<Offsets>,
+    output: Option<Output>,
 }
 
 impl Embedded {
-    fn new(graph: &Graph, trainer: &Trainer, monitor: &dyn Monitor) -> Result<Self> {
+    fn new(setup: &Setup, trainer: &Trainer, monitor: &dyn Monitor) -> Result<Self> {
         let mut vectors = trainer.network.infer(&trainer.whole, &trainer.learned, monitor)?;
         if !vectors.values.iter().all(|value| value.is_finite()) {
             return Err(diverged());
         }
-        let offsets = (trainer.options.preset == Preset::Tuned).then(|| {
-            normalize_rows(&mut vectors);
-            let offsets = Offsets::fit(graph, &vectors, |_| true);
-            model::centre(&offsets, graph, &mut vectors);
-            offsets
-        });
-        Ok(Self { vectors, offsets })
+        let Options { preset, popularity, .. } = *trainer.options;
+        let output = (preset == Preset::Tuned)
+            .then(|| Output::fit(setup.graph, &setup.adjacency, popularity, &mut vectors));
+        Ok(Self { vectors, output })
+    }
+
+    fn directions(&self) -> Matrix {
+        let mut directions = self.vectors.clone();
+        if self.output.is_some() {
+            keep_directions(&mut directions);
+        }
+        directions
     }
 }
 
@@ -128,11 +132,11 @@ fn finish(
     graph: &Graph,
     trainer: Trainer,
     source: Source,
-    Embedded { vectors, offsets }: Embedded,
+    Embedded { vectors, output }: Embedded,
     loss: f32,
 ) -> Result<Trained> {
     let epochs = trainer.steps.div_ceil(trainer.steps_per_epoch());
     let learned = (trainer.whole.inputs.owners.clone(), trainer.learned);
-    let model = Model::new(graph, source, &trainer.network, learned, offsets)?;
+    let model = Model::new(graph, source, &trainer.network, learned, output)?;
     Ok(Trained { embedding: vectors, model, epochs, loss })
 }

@@ -8,14 +8,18 @@ use super::{Options, Prior};
 
 /// The tuned belief in round clusters of one size weighs this many times as much as all points.
 const FIRMNESS: f64 = 3.0;
-/// A further cluster must take this share off the variance within clusters.
-///
-/// Real clusters are not Gaussian, so with a fixed α more points always buy more clusters. This
-/// price grows with the points, as the gain does, so the count depends on their shape alone.
-const PRICE: f64 = 0.02;
 
 /// The prior for points that are divided into these clusters.
-pub(super) fn conjugate(clusters: &Clusters, width: usize, options: &Options) -> Conjugate {
+///
+/// Under the tuned one a further cluster must take the share `price` off the variance within
+/// clusters. Real clusters are not Gaussian, so with a fixed α more points always buy more clusters.
+/// This price grows with the points, as the gain does, so the count depends on their shape alone.
+pub(super) fn conjugate(
+    clusters: &Clusters,
+    width: usize,
+    price: f64,
+    options: &Options,
+) -> Conjugate {
     let all = clusters.moments[1..].iter().fold(clusters.moments[0].clone(), |a, b| a.union(b));
     let entries = all.count * width as f64;
     let variance = all.spread() / entries;
@@ -30,7 +34,7 @@ pub(super) fn conjugate(clusters: &Clusters, width: usize, options: &Options) ->
             let within = floor + spread.max(0.0) / (spare * width as f64);
             let freedom = width as f64 + FIRMNESS * all.count;
             Conjugate {
-                log_concentration: -PRICE * entries / 2.0 / fit_weight,
+                log_concentration: -price * entries / 2.0 / fit_weight,
                 mean_strength: within / (floor + variance),
                 freedom,
                 scatter: Mat::<f64>::identity(width, width) * (freedom * within),

@@ -30,7 +30,7 @@ const WIDEST_UNPROJECTED: usize = 512;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Prior {
     /// On the 32 leading principal components, a firm belief that clusters are round and as tight
-    /// as those found so far, and an α so small that each must explain 2% of what is unexplained.
+    /// as those found so far, and an α so small that each must explain up to 2% of the rest.
     #[default]
     Tuned,
     /// MGTCOM's, on all coordinates: ν₀ = d + 1 and Ψ₀ = 0.05 × the covariance of all points.
@@ -163,7 +163,7 @@ fn fit_from(
         Prior::Paper => Space::centred(input),
     };
     let points = &space.place(input, monitor)?;
-    let search = Search::new(points, options, monitor);
+    let search = Search::new(points, options, monitor)?;
     let State { clusters, prior, converged, .. } = match (start, options.k) {
         (Some(start), _) => search.starting_at(start.labels)?,
         (None, Some(k)) => search.with_count(k)?,

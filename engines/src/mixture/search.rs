@@ -14,9 +14,17 @@ const MOST_STARTING_CLUSTERS: usize = 100;
 /// The tuned prior's count does not depend on the number of points, so this many decide it.
 const SAMPLE: usize = 10_000;
 
+/// The bounds of a further cluster's price, as a share of the variance within clusters.
+const PRICES: (f64, f64) = (0.002, 0.02);
+/// Between them, it is this share of the best gain per cluster that any of the trial counts offers.
+/// Two is not tried: one strong cut would set a price that no other could pay.
+const SHARE_OF_GAIN: f64 = 0.6;
+const TRIAL_COUNTS: [usize; 4] = [4, 8, 16, 32];
+
 pub(super) struct Search<'a> {
     points: &'a Matrix,
     options: &'a Options,
+    price: f64,
     monitor: &'a dyn Monitor,
 }
 
@@ -35,8 +43,43 @@ impl State {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(points: &'a Matrix, options: &'a Options, monitor: &'a dyn Monitor) -> Self {
-        Self { points, options, monitor }
+    pub fn new(points: &'a Matrix, options: &'a Options, monitor: &'a dyn Monitor) -> Result<Self> {
+        let mut search = Self { points, options, price: 0.0, monitor };
+        if options.prior == Prior::Tuned && options.k.is_none() {
+            let (sample, options) = (search.sample(), &Options { resolution: 1.0, ..*options });
+            let points = sample.as_ref().unwrap_or(points);
+            search.price = Search { points, options, ..search }.fair_price()?;
+        }
+        Ok(search)
+    }
+
+    /// A price that these points can pay, found while clusters are free.
+    ///
+    /// Among diffuse points even the clearest cluster gains little, so a fixed price would leave
+    /// them all in one. A round cloud still stays whole: no cut of it gains as much as it costs to
+    /// say which side each point is on.
+    fn fair_price(&self) -> Result<f64> {
+        let (&Matrix { rows, columns, .. }, (lowest, highest)) = (self.points, PRICES);
+        let undivided = self.rate(Clusters::new(self.points, vec![0; rows]))?.score;
+        let mut price = 0.0f64;
+        for count in TRIAL_COUNTS.into_iter().take_while(|count| 4 * count <= rows) {
+            let State { clusters, score, .. } = self.settle(self.k_means(count, 1)?)?;
+            let entries = rows * columns * (clusters.count() - 1).max(1);
+            price = price.max(SHARE_OF_GAIN * 2.0 * (score - undivided) / entries as f64);
+            if price >= highest {
+                break;
+            }
+        }
+        Ok(if price > 0.0 { price.clamp(lowest, highest) } else { highest })
+    }
+
+    /// Some of the points, if there are more than it takes to decide the count.
+    fn sample(&self) -> Option<Matrix> {
+        (self.points.rows > SAMPLE).then(|| {
+            let generator = &mut random::stream(self.options.seed, &[1, 0]);
+            let chosen = rand::seq::index::sample(generator, self.points.rows, SAMPLE);
+            points::select(self.points, chosen.into_iter())
+        })
     }
 
     /// Searches with no idea of the count.
@@ -45,10 +88,7 @@ impl<'a> Search<'a> {
         if self.options.prior == Prior::Paper {
             return self.starting_at(self.k_means(2, 1)?);
         }
-        if rows > SAMPLE {
-            let generator = &mut random::stream(self.options.seed, &[1, 0]);
-            let chosen = rand::seq::index::sample(generator, rows, SAMPLE);
-            let sample = points::select(self.points, chosen.into_iter());
+        if let Some(sample) = self.sample() {
             let found = Search { points: &sample, ..*self }.afresh()?;
             let components = found.clusters.components(&found.prior)?;
             let state = self.settle(clusters::assign(self.points, &components, self.monitor)?)?;
@@ -78,7 +118,7 @@ impl<'a> Search<'a> {
     /// Settles the clusters and then, unless `k` is given, splits and merges while that leads
     /// anywhere.
     pub fn starting_at(&self, labels: Vec<u32>) -> Result<State> {
-        let Self { points, options, monitor } = *self;
+        let Self { points, options, monitor, .. } = *self;
         let mut state = self.settle(labels)?;
         if options.k.is_some() {
             return Ok(state);
@@ -133,7 +173,7 @@ impl<'a> Search<'a> {
     }
 
     fn rate(&self, clusters: Clusters) -> Result<State> {
-        let prior = belief::conjugate(&clusters, self.points.columns, self.options);
+        let prior = belief::conjugate(&clusters, self.points.columns, self.price, self.options);
         Ok(State { score: clusters.score(&prior)?, clusters, prior, converged: true })
     }
 }

@@ -5,10 +5,15 @@ use rayon::prelude::*;
 use crate::linalg::{CHUNK, axpy, normalize_rows, vectorized};
 use crate::{Adjacency, Matrix, Monitor, Result};
 
-/// What a round takes of a node's start, of its vector so far, and of its neighbours' mean.
-const RESTART: f32 = 0.5;
+/// What a round takes of a node's vector so far, and of its neighbours' mean.
 const KEPT: f32 = 0.3;
 const RECEIVED: f32 = 0.7;
+
+/// What a round takes of a node's start. The start limits how far anything spreads, so
+/// it weakens as the rounds grow: a half at 8, and 0.08 at 20.
+fn restart(rounds: usize) -> f32 {
+    (32.0 / (rounds as f32).powi(2)).min(1.0)
+}
 
 /// The vectors after some rounds. A node that nothing has reached stays at zero.
 pub(super) fn diffuse(
@@ -18,7 +23,7 @@ pub(super) fn diffuse(
     monitor: &dyn Monitor,
 ) -> Result<Matrix> {
     let (mut vectors, mut next) = (start.clone(), Matrix::zeros(start.rows, start.columns));
-    let width = start.columns.max(1);
+    let (width, restart) = (start.columns.max(1), restart(rounds));
     for _ in 0..rounds {
         monitor.check()?;
         next.values.par_chunks_mut(CHUNK * width).enumerate().for_each(|(chunk, rows)| {
@@ -27,7 +32,7 @@ pub(super) fn diffuse(
                     let edges = adjacency.edges(node as u32);
                     let total: f32 = edges.clone().map(|(_, weight)| weight).sum();
                     row.fill(0.0);
-                    axpy(simd, row, RESTART, start.row(node));
+                    axpy(simd, row, restart, start.row(node));
                     axpy(simd, row, KEPT, vectors.row(node));
                     for (other, weight) in edges.filter(|&(_, weight)| weight > 0.0) {
                         axpy(simd, row, RECEIVED * weight / total, vectors.row(other as usize));

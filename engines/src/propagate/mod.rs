@@ -6,11 +6,14 @@
 //! with its start, then scales it to length 1. The result is the principal
 //! components of the last round, again with rows of length 1.
 //!
-//! Mixing the start back in makes the rounds converge instead of blurring everything, so one number
-//! of rounds suits sparse and dense graphs. Scaling lets a hub, whose mean is short, say as much to
+//! Mixing the start back in makes the rounds converge instead of blurring everything. More rounds
+//! take less of it and so reach further, which suits nodes that say little by themselves: their
+//! number is chosen on hidden edges. Scaling lets a hub, whose mean is short, say as much to
 //! its neighbours as any node does.
 
+mod depth;
 mod diffusion;
+mod places;
 mod smoother;
 mod start;
 
@@ -25,14 +28,13 @@ pub(crate) use start::validate;
 
 pub(crate) const MOST_DIMENSIONS: usize = 1024;
 const MOST_ROUNDS: usize = 1000;
-const USUAL_ROUNDS: usize = 8;
 
 /// The settings of [`embed`].
 #[derive(Clone, Debug)]
 pub struct Options {
     /// The length of each vector.
     pub dim: usize,
-    /// The number of rounds, or `None` for 8.
+    /// The number of rounds, or `None` to choose it from the graph.
     pub rounds: Option<usize>,
     /// Decides every random choice.
     pub seed: u64,
@@ -61,9 +63,8 @@ pub fn embed(
     monitor: &dyn Monitor,
 ) -> Result<Propagated> {
     let Options { dim, rounds, seed } = *options;
-    let rounds = rounds.unwrap_or(USUAL_ROUNDS);
     within("dim", dim, 1..=MOST_DIMENSIONS)?;
-    within("rounds", rounds, 0..=MOST_ROUNDS)?;
+    within("rounds", rounds.unwrap_or(0), 0..=MOST_ROUNDS)?;
     validate(features, graph.node_count(), None)?;
     let report = |done| {
         monitor.report(Progress { phase: "propagating", done, total: 2, loss: None });
@@ -72,6 +73,7 @@ pub fn embed(
     let adjacency = tempered(graph);
     let (start, vectors) = Start::fit(graph, &adjacency, features, dim, seed, monitor)?;
     report(1);
+    let rounds = rounds.map_or_else(|| depth::choose(&adjacency, &vectors, seed, monitor), Ok)?;
     let vectors = diffuse(&adjacency, &vectors, rounds, monitor)?;
     let model = Model { start, rounds, components: principal_components(&vectors, dim)?, dim };
     report(2);
@@ -109,8 +111,9 @@ impl Model {
         seen: &[Option<u32>],
         monitor: &dyn Monitor,
     ) -> Result<Matrix> {
-        let start = self.start.vectors(graph, features, seen)?;
-        Ok(self.project(&diffuse(&tempered(graph), &start, self.rounds, monitor)?))
+        let adjacency = tempered(graph);
+        let start = self.start.vectors(graph, &adjacency, features, seen)?;
+        Ok(self.project(&diffuse(&adjacency, &start, self.rounds, monitor)?))
     }
 
     /// The model as bytes to store.

@@ -1,8 +1,11 @@
 //! The vectors that propagation starts from.
 
+use rayon::prelude::*;
+
 use super::Smoother;
+use super::places::Places;
 use crate::features::Features;
-use crate::linalg::{leading_eigenvectors, normalize_rows, sparse_product};
+use crate::linalg::{CHUNK, leading_eigenvectors, normalize_rows, sparse_product};
 use crate::offsets::Offsets;
 use crate::{Adjacency, Error, Graph, Matrix, Monitor, Result, SparseMatrix};
 
@@ -19,8 +22,10 @@ pub(super) struct Start {
     offsets: Offsets,
     /// What brings the centred features to a mean square length of 1.
     scale: f32,
-    /// A row per node of the fitted graph. It has no columns if the features say enough.
-    places: Matrix,
+    /// It has no columns if the features say enough.
+    places: Places,
+    /// What a place weighs in a node that has features. In one that has none it weighs 1.
+    beside_features: f32,
 }
 
 impl Start {
@@ -50,22 +55,20 @@ impl Start {
 
         let missing = dim.saturating_sub(axes.columns);
         let count = if described < nodes { dim } else { missing };
-        let mut places = places(adjacency, count, seed, monitor)?;
-        normalize_rows(&mut places);
-        // The fewer its features, the nearer a node's place comes to weighing as much as they do.
-        let beside_features = (missing as f32 / dim as f32).sqrt();
-        for node in (0..places.rows).filter(|&node| has_features(node)) {
-            places.row_mut(node).iter_mut().for_each(|value| *value *= beside_features);
-        }
-        let start = Self { axes, offsets, scale, places };
-        let vectors = start.with_places(reduced, Some);
+        let places = Places::fit(adjacency, count, seed, monitor)?;
+        // A place counts for more the fewer the features are, and the more often they are missing:
+        // it is all that a node with features has in common with a peer without.
+        let lack = (missing as f32 / dim as f32).max(2.0 * share_left_out(graph, has_features));
+        let start = Self { axes, offsets, scale, places, beside_features: lack.min(1.0).sqrt() };
+        let vectors = start.with_places(reduced, adjacency, has_features, Some);
         Ok((start, vectors))
     }
 
-    /// The vectors of another graph's nodes. A node that was not seen has no place.
+    /// The vectors of another graph's nodes.
     pub fn vectors(
         &self,
         graph: &Graph,
+        adjacency: &Adjacency,
         features: Option<&Features>,
         seen: &[Option<u32>],
     ) -> Result<Matrix> {
@@ -73,23 +76,46 @@ impl Start {
         let mut reduced = reduce(features, &self.axes, graph.node_count());
         let has_features = |node: usize| features.is_some_and(|all| all.present[node]);
         self.offsets.remove(graph, &mut reduced, has_features);
-        Ok(self.with_places(reduced, |node| Some((*seen.get(node)?)? as usize)))
+        Ok(self.with_places(reduced, adjacency, has_features, |node| *seen.get(node as usize)?))
     }
 
-    fn with_places(&self, mut reduced: Matrix, seen: impl Fn(usize) -> Option<usize>) -> Matrix {
+    fn with_places(
+        &self,
+        mut reduced: Matrix,
+        adjacency: &Adjacency,
+        has_features: impl Fn(usize) -> bool + Sync,
+        seen: impl Fn(u32) -> Option<u32> + Sync,
+    ) -> Matrix {
         reduced.values.iter_mut().for_each(|value| *value *= self.scale);
         if reduced.columns >= DIRECTIONAL {
             normalize_rows(&mut reduced);
         }
-        let first = reduced.columns;
-        let mut vectors = reduced.widened(first + self.places.columns);
-        for node in 0..vectors.rows {
-            if let Some(index) = seen(node).filter(|&index| index < self.places.rows) {
-                vectors.row_mut(node)[first..].copy_from_slice(self.places.row(index));
-            }
+        if self.places.width() == 0 {
+            return reduced;
         }
+        let first = reduced.columns;
+        let mut vectors = reduced.widened(first + self.places.width());
+        let rows = vectors.values.par_chunks_mut(vectors.columns).with_min_len(CHUNK);
+        rows.enumerate().for_each(|(node, row)| {
+            self.places.write(node as u32, adjacency, &seen, &mut row[first..]);
+            if has_features(node) {
+                row[first..].iter_mut().for_each(|value| *value *= self.beside_features);
+            }
+        });
         vectors
     }
+}
+
+/// The share of nodes without features, in the node types that have any.
+fn share_left_out(graph: &Graph, has_features: impl Fn(usize) -> bool) -> f32 {
+    let (mut left_out, mut all) = (0, 0);
+    for nodes in (0..graph.type_names.len()).map(|node_type| graph.nodes_of(node_type)) {
+        let described = nodes.clone().filter(|&node| has_features(node as usize)).count();
+        if described > 0 {
+            (left_out, all) = (left_out + nodes.len() - described, all + nodes.len());
+        }
+    }
+    left_out as f32 / all.max(1) as f32
 }
 
 /// Fails unless there is a row of finite numbers for each node, of the `width` that a model takes.
@@ -142,19 +168,4 @@ fn feature_axes(
     let rank = energies.iter().take_while(|&&energy| energy > NEGLIGIBLE * energies[0]).count();
     let values = (0..axes.rows).flat_map(|row| &axes.row(row)[..rank]).copied().collect();
     Ok(Matrix { rows: axes.rows, columns: rank, values })
-}
-
-/// The leading eigenvectors of the damped adjacency, each times its eigenvalue if that is positive.
-fn places(adjacency: &Adjacency, count: usize, seed: u64, monitor: &dyn Monitor) -> Result<Matrix> {
-    const POWER: usize = 4;
-    if count == 0 || adjacency.entry_count() == 0 {
-        return Ok(Matrix::default());
-    }
-    let smoother = Smoother::new(adjacency, 1.0);
-    let apply = |basis: &Matrix| smoother.repeat(basis.clone(), POWER, monitor);
-    let (powers, mut places) = leading_eigenvectors(adjacency.node_count(), count, 6, seed, apply)?;
-    let eigenvalue = |power: f64| 2.0 * power.max(0.0).powf(1.0 / POWER as f64) - 1.0;
-    let scales: Vec<f32> = powers.iter().map(|&power| eigenvalue(power).max(0.0) as f32).collect();
-    places.values.iter_mut().zip(scales.iter().cycle()).for_each(|(value, scale)| *value *= scale);
-    Ok(places)
 }

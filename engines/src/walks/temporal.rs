@@ -59,6 +59,26 @@ impl Temporal {
         self.span.map_or(0, |span| span.end.abs_diff(span.start)).div_ceil(WINDOWS_PER_SPAN).max(1)
     }
 
+    /// How close in time the steps from one node are: 1 less the variance of their distinct
+    /// starts, averaged over the nodes that have several, as a share of that of all events.
+    ///
+    /// It is near 0 if nodes link at all times alike, and 1 if each links at one moment.
+    pub fn coherence(&self) -> f32 {
+        let Some(span) = self.span else { return 0.0 };
+        let moment = |time: Interval| time.start.clamp(span.start, span.end).abs_diff(span.start);
+        let of_node = |node| {
+            let times = self.steps.group(node).iter().map(Timed::time);
+            let mut moments: Vec<u64> = times.filter(|&it| it != ALWAYS).map(moment).collect();
+            moments.dedup();
+            variance(moments.into_iter())
+        };
+        let within: Vec<f64> =
+            (0..self.steps.count()).into_par_iter().filter_map(of_node).collect();
+        let within = within.iter().sum::<f64>() / within.len().max(1) as f64;
+        let overall = variance(self.events.iter().map(Timed::time).map(moment));
+        overall.filter(|&it| it > 0.0).map_or(0.0, |it| (1.0 - within / it).max(0.0) as f32)
+    }
+
     /// Fills `walk` with `start` and uniform steps whose times meet `window`, in any order of time.
     ///
     /// Where no step is allowed, the walk jumps back to one of its earlier entries.
@@ -126,6 +146,14 @@ fn index_events(graph: &Graph) -> Vec<Timed> {
     events.shrink_to_fit();
     timeline::arrange(&mut events);
     events
+}
+
+/// The unbiased variance, if there are at least two numbers.
+fn variance(numbers: impl ExactSizeIterator<Item = u64> + Clone) -> Option<f64> {
+    let (count, numbers) = (numbers.len() as f64, numbers.map(|number| number as f64));
+    let mean = numbers.clone().sum::<f64>() / count;
+    (count > 1.0)
+        .then(|| numbers.map(|number| (number - mean).powi(2)).sum::<f64>() / (count - 1.0))
 }
 
 fn central_span(mut starts: Vec<i64>) -> Option<Interval> {

@@ -161,3 +161,17 @@ fn a_stray_date_does_not_stretch_the_default_window() {
     assert_eq!(Temporal::new(&timed(2, &edges)).default_window(), 10);
     assert!(!Temporal::new(&Graph::from_pairs(2, [(0, 1)])).has_time());
 }
+
+#[test]
+fn coherence_tells_whether_nodes_link_at_one_time() {
+    // A chain whose edges follow each other in time, and the same with its times scattered.
+    let coherence = |scatter: i64| {
+        let edge = |at: u32| {
+            let time = random::mix(at.into()) as i64 % 500 * scatter + i64::from(at);
+            (at, at + 1, during(time, time))
+        };
+        Temporal::new(&timed(2001, &Vec::from_iter((0..2000).map(edge)))).coherence()
+    };
+    assert!(coherence(0) > 0.99 && coherence(1000) < 0.1);
+    assert_eq!(Temporal::new(&timed(2, &[(0, 1, during(3, 3))])).coherence(), 0.0);
+}

@@ -53,6 +53,21 @@ fn the_mixture_counts_separate_gaussians() {
 }
 
 #[test]
+fn diffuse_points_get_clusters_and_a_round_cloud_does_not() {
+    let (points, truth) = around(&centres(8, 32, 0.5), 6000, 0);
+    let found = mix(&points, &Default::default()).partition;
+    assert!(
+        (6..=10).contains(&found.count) && nmi(&found.labels, &truth) > 0.55,
+        "{}",
+        found.count
+    );
+    for (columns, rows) in [(2, 3000), (32, 100), (64, 3000)] {
+        let (points, _) = around(&centres(1, columns, 1.0), rows, 0);
+        assert_eq!(mix(&points, &Default::default()).partition.count, 1, "in {columns} columns");
+    }
+}
+
+#[test]
 fn the_mixture_finds_clusters_on_a_grid() {
     let grid: Vec<_> = (0..9).map(|at| vec![(at / 3 * 12) as f32, (at % 3 * 12) as f32]).collect();
     let (points, truth) = around(&grid, 2700, 0);

@@ -95,8 +95,9 @@ fn the_time_task_brings_contemporaries_together() {
     let gap = |topology, time| {
         // Time says little here, since every paper is active in both halves.
         let tasks = Tasks { topology, time };
-        let options = Options { tasks, time_weight: 4.0, epochs: Some(40), ..brief() };
-        let embedding = train(&graph, Some(&features), &options).embedding;
+        let options = Options { tasks, time_weight: Some(4.0), epochs: Some(40), ..brief() };
+        let mut embedding = train(&graph, Some(&features), &options).embedding;
+        mgtcom::keep_directions(&mut embedding);
         let to = |author: usize, other: usize| cosine(embedding.row(author), embedding.row(other));
         (0..199).map(|author| to(author, author + 1) - to(author, author + 201)).sum::<f32>()
             / 199.0
@@ -138,10 +139,11 @@ fn the_cluster_loss_tightens_the_clusters() {
     let tightness = |cluster_weight| {
         let tasks = Tasks { topology: true, time: false };
         let (options, mixing) = (Options { tasks, cluster_weight, ..brief() }, Default::default());
-        let (trained, fit) =
+        let (mut trained, fit) =
             mgtcom::train_clustered(&graph, Some(&features), None, &options, &mixing, &Unwatched)
                 .unwrap();
         assert_eq!(fit.partition.count, GROUPS as usize);
+        mgtcom::keep_directions(&mut trained.embedding);
         assert_eq!(fit.model.assign(&trained.embedding).unwrap(), fit.partition.labels);
         cosine(&fit.model.means().values, &fit.model.means().values)
     };
@@ -294,6 +296,52 @@ fn unseen_nodes_join_their_groups() {
         let model = train(&known, features, &brief()).model;
         assert!(group_nmi(&model.embed(&graph, features, &seen, &Unwatched).unwrap()) > 0.9);
     }
+}
+
+#[test]
+fn a_node_that_comes_back_as_new_gets_the_vector_that_it_had() {
+    let (graph, _) = library();
+    let options = propagate::Options { dim: 16, ..Default::default() };
+    let fitted = propagate::embed(&graph, None, &options, &Unwatched).unwrap();
+    let mut seen = all_seen(&graph);
+    (0..EACH as usize).step_by(5).for_each(|author| seen[author] = None);
+    let again = fitted.model.embed(&graph, None, &seen, &Unwatched).unwrap();
+    let likeness = |author| cosine(again.row(author), fitted.embedding.row(author));
+    let mean = (0..EACH as usize).step_by(5).map(likeness).sum::<f32>() / (EACH / 5) as f32;
+    assert!(mean > 0.98, "{mean}");
+}
+
+#[test]
+fn noisy_features_get_more_rounds() {
+    // Eight sparse groups, in which each node has one word: that of its group, or a random one.
+    let mut generator = random::stream(1, &[]);
+    let pairs = (0..8000).map(|edge| (edge / 2, generator.random_range(0..500) * 8 + edge / 2 % 8));
+    let graph = Graph::from_pairs(4000, pairs);
+    let rounds = |noise: f64| {
+        let (mut values, mut generator) = (SparseMatrix::new(100), random::stream(0, &[]));
+        for node in 0..4000 {
+            let is_noise = generator.random_bool(noise);
+            let word = if is_noise { generator.random_range(0..100) } else { node % 8 };
+            values.push_row([(word, 1.0)]);
+        }
+        let features = Features { values, present: vec![true; 4000] };
+        propagate::embed(&graph, Some(&features), &Default::default(), &Unwatched)
+            .unwrap()
+            .model
+            .hops()
+    };
+    assert!(rounds(0.0) < rounds(0.8));
+}
+
+#[test]
+fn the_last_dimension_grows_with_the_degree() {
+    let graph = Graph::from_pairs(40, (1..30).map(|leaf| (0, leaf)).chain([(1, 2)]));
+    let embedding = train(&graph, None, &brief()).embedding;
+    let [hub, two, one, none] = [0, 1, 3, 39].map(|node| embedding.row(node)[15]);
+    assert!(hub > two && two > one && one > none && none == 0.0);
+    assert!((cosine(embedding.row(0), embedding.row(0)) - 1.0).abs() < 1e-5);
+    let embedding = train(&graph, None, &Options { popularity: 0.0, ..brief() }).embedding;
+    assert_eq!(embedding.row(0)[15], 0.0);
 }
 
 #[test]

@@ -11,9 +11,11 @@ mod walked;
 
 use std::sync::Arc;
 
-use ballroom_engines::{Matrix, mixture};
+use ballroom_engines::{Matrix, mgtcom, mixture};
 use ballroom_storage::{Array, Catalog, ColumnType, Data, Snapshot, Value};
 
+use self::settings::Method;
+pub(super) use self::stored::has_popularity;
 use self::stored::{Origin, StoredModel};
 pub(super) use self::training::Embedder;
 pub(super) use self::upkeep::Upkeep;
@@ -40,6 +42,7 @@ pub(super) const MODEL_OPTIONS: OptionNames = &[
     "topology_weight",
     "time_weight",
     "rounds",
+    "popularity",
     "window",
     "walk_length",
     "walks_per_node",
@@ -120,6 +123,17 @@ impl Source {
                 let model = apply().map_err(|error| scope.options.blame("model", error))?;
                 Ok((model.apply(scope)?, None))
             }
+        }
+    }
+
+    /// Whether its vectors end in their node's popularity.
+    pub fn has_popularity(&self, catalog: &Catalog) -> Result<bool> {
+        match self {
+            Self::Applied { model, .. } => has_popularity(catalog, model),
+            Self::Trained(embedder) => Ok(matches!(
+                &*embedder.method,
+                Method::Mgtcom(settings, _) if settings.preset == mgtcom::Preset::Tuned
+            )),
         }
     }
 

@@ -71,6 +71,7 @@ fn read_mgtcom(options: &mut Options) -> Result<mgtcom::Options> {
     settings.epochs = options.count("epochs")?.or(settings.epochs);
     if settings.preset == mgtcom::Preset::Tuned {
         settings.rounds = options.count("rounds")?;
+        set(&mut settings.popularity, options.float("popularity")?);
     }
     settings.batch = options.count("batch")?.or(settings.batch);
     set(&mut settings.ballroom_length, options.count("ballroom_length")?);
@@ -85,7 +86,7 @@ fn read_mgtcom(options: &mut Options) -> Result<mgtcom::Options> {
     set(&mut settings.q, options.number("q")?);
     set(&mut settings.margin, options.float("margin")?);
     set(&mut settings.topology_weight, options.float("topology_weight")?);
-    set(&mut settings.time_weight, options.float("time_weight")?);
+    settings.time_weight = options.float("time_weight")?.or(settings.time_weight);
     Ok(settings)
 }
 

@@ -41,6 +41,17 @@ impl Origin {
     }
 }
 
+/// Whether `name` is a result whose vectors, or whose model's, end in their node's popularity.
+pub(in crate::procedures) fn has_popularity(catalog: &Catalog, name: &Arc<str>) -> Result<bool> {
+    if catalog.result(name).is_none() {
+        return Ok(false);
+    }
+    let definition = Definition::named(catalog, &Origin::of(catalog, name)?.name)?;
+    let is_mgtcom =
+        matches!(definition.string("method").as_deref(), None | Some("mgtcom" | "dpmm"));
+    Ok(is_mgtcom && definition.string("preset").is_none())
+}
+
 pub(super) struct StoredModel {
     model: Model,
     inputs: Inputs,
