@@ -138,7 +138,8 @@ fn the_cluster_loss_tightens_the_clusters() {
     let (graph, features) = library();
     let tightness = |cluster_weight| {
         let tasks = Tasks { topology: true, time: false };
-        let (options, mixing) = (Options { tasks, cluster_weight, ..brief() }, Default::default());
+        let options = Options { tasks, cluster_weight, dim: 64, ..brief() };
+        let mixing = Default::default();
         let (mut trained, fit) =
             mgtcom::train_clustered(&graph, Some(&features), None, &options, &mixing, &Unwatched)
                 .unwrap();
