@@ -205,6 +205,7 @@ fn hubs_and_sifted_lists_change_no_result() {
         "MATCH (a:N)-[e]->(b:N)-[f]->(c:N)<-[g]-(a) RETURN b.id, count(*), sum(e.x * f.x + g.x)",
         "MATCH (a)--(b)--(c) WHERE b.id > 399 RETURN b.id, count(*)",
         "MATCH (a:N)-->(b:N)-->(c:N) RETURN b.id, count(*)",
+        "MATCH (a:N) WHERE a.id > 700 MATCH (a)--(b)-[e]-(c) WHERE c.x < 300 AND e.x > b.x / 2 RETURN a.id, count(*)",
         "MATCH (a:N {id: 500}) MATCH (b:N) RETURN b.id, COUNT { (a)--(b) }, COUNT { (b)--() }",
         "MATCH (a:N {id: 500}) MATCH (b:N) MATCH (a)--(c)--(b) RETURN b.id, count(*)",
         "MATCH (a:N {id: 401}) MATCH p = allShortestPaths((a)-[*0..2]-(b)) RETURN b.id, [e IN relationships(p) | e.x]",

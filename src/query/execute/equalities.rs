@@ -51,6 +51,7 @@ impl<'a> Reader<'a> {
         }
         let evaluated = conditions.filter_map(|Condition { key, op, value }| {
             let column = self.stored_column(records, key)?;
+            column.expect_searches(input.len - 1);
             Some((&**column, *op == BinaryOp::In, self.evaluate(value, input).ok()?))
         });
         Equalities(evaluated.collect())

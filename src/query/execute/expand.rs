@@ -108,11 +108,14 @@ fn close(expand: &Expand, routes: &[Route], mut found: Found) -> Flow {
     let (from, to) = (found.input.column(expand.from), found.input.column(expand.to.slot));
     let starts: Vec<_> = (0..found.input.len).map(|row| from.node(row)).collect::<Result<_>>()?;
     let mut lists: Vec<(bool, Lists)> = routes.iter().map(|_| Default::default()).collect();
+    let open = open_routes(routes, from, starts.len())?;
     let mut end = 0;
     for run in starts.chunk_by(PartialEq::eq) {
         end += run.len();
         let Some(from) = run[0] else { continue };
-        for (route, (is_decoded, lists)) in routes.iter().zip(&mut lists) {
+        let open = open.get(end - 1).unwrap_or(&open[0]);
+        for &at in open {
+            let (route, (is_decoded, lists)) = (&routes[at], &mut lists[at]);
             *is_decoded = route.from == from.table
                 && run.len() >= ROWS_WORTH_DECODING
                 && route.edges.sealed_degree(from.row, route.direction)?
@@ -123,7 +126,8 @@ fn close(expand: &Expand, routes: &[Route], mut found: Found) -> Flow {
         }
         for row in end - run.len()..end {
             let Some(to) = to.node(row)? else { continue };
-            for (route, (is_decoded, lists)) in routes.iter().zip(&mut lists) {
+            for &at in open {
+                let (route, (is_decoded, lists)) = (&routes[at], &mut lists[at]);
                 if (route.from, route.to) != (from.table, to.table) {
                     continue;
                 }
@@ -143,6 +147,22 @@ fn close(expand: &Expand, routes: &[Route], mut found: Found) -> Flow {
         }
     }
     found.flush()
+}
+
+/// For each row, the routes along which its node has an edge; if routes are few, one list of them all.
+fn open_routes(routes: &[Route], from: &Column, len: usize) -> Result<Vec<Vec<usize>>> {
+    const FEW_ROUTES: usize = 4;
+    if routes.len() <= FEW_ROUTES || len == 1 {
+        return Ok(vec![(0..routes.len()).collect()]);
+    }
+    let (mut open, mut degrees) = (vec![Vec::new(); len], Vec::new());
+    for (at, route) in routes.iter().enumerate() {
+        let Some(starts) = route.starts(from, len)? else { continue };
+        route.edges.degrees(&starts, route.direction, &mut degrees)?;
+        let rows = open.iter_mut().zip(degrees.drain(..));
+        rows.filter(|(_, degree)| *degree > 0).for_each(|(open, _)| open.push(at));
+    }
+    Ok(open)
 }
 
 /// For each way that an edge of this set can lie in the pattern, whether its target is on the left.

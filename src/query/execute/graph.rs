@@ -111,16 +111,19 @@ impl<'a> Reader<'a> {
     ) -> Result<Column> {
         by_owner(subject, len, only_null, |owner, rows| {
             let name = &self.records(owner)?.schema().name;
-            let others: Vec<_> = labels.iter().filter(|label| *label != name).collect();
+            let mut others: Vec<_> = labels.iter().filter(|label| *label != name).collect();
             let Owner::Table(table) = owner else {
                 return Ok(Column::Constant(others.is_empty().into()));
             };
+            let nodes = self.snapshot.nodes(table)?;
+            others
+                .retain(|label| self.has_deleted || nodes.count_with_label(label) < nodes.count());
             if others.is_empty() {
                 return Ok(Column::Constant(true.into()));
             }
-            let nodes = self.snapshot.nodes(table)?;
-            let has_all = |row: &u32| others.iter().all(|label| nodes.has_label(*row, label));
-            Ok(Data::Bool(rows.iter().map(has_all).collect()).into())
+            let mut flags = vec![true; rows.len()];
+            others.iter().for_each(|label| nodes.require_label(label, rows, &mut flags));
+            Ok(Data::Bool(flags).into())
         })
     }
 

@@ -146,12 +146,13 @@ pub struct Reader<'a> {
     subgraphs: Memo<Arc<str>, Members>,
     sets: Memo<Operator, membership::LastList>,
     siftings: Memo<Operator, sifted::Sifting>,
+    hub_counts: Memo<Operator, degree::HubCounts>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(snapshot: &'a Snapshot, context: &'a Context<'a>) -> Self {
-        let (subgraphs, sets, siftings) = (Memo::new(), Memo::new(), Memo::new());
-        Self { snapshot, context, has_deleted: false, subgraphs, sets, siftings }
+        let (subgraphs, sets, siftings, hub_counts) = Default::default();
+        Self { snapshot, context, has_deleted: false, subgraphs, sets, siftings, hub_counts }
     }
 
     /// The value of an expression that reads no slot.
@@ -187,11 +188,13 @@ impl Runner for &Reader<'_> {
 /// Things that are dear to make, kept for the life of a reader.
 struct Memo<K, V>(Mutex<Vec<(K, Arc<V>)>>);
 
-impl<K: PartialEq + Clone, V> Memo<K, V> {
-    fn new() -> Self {
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
         Self(Mutex::default())
     }
+}
 
+impl<K: PartialEq + Clone, V> Memo<K, V> {
     fn get(&self, key: &K) -> Option<Arc<V>> {
         self.0.lock().iter().find(|(known, _)| known == key).map(|(_, value)| value.clone())
     }

@@ -119,7 +119,7 @@ impl<'a> Route<'a> {
 
     /// The nodes of a column as rows of the table that it leaves, with [`NO_ROW`] for the others;
     /// `None` if those are all.
-    fn starts<'c>(&self, column: &'c Column, len: usize) -> Result<Option<Cow<'c, [u32]>>> {
+    pub fn starts<'c>(&self, column: &'c Column, len: usize) -> Result<Option<Cow<'c, [u32]>>> {
         if let Column::Elements(Owner::Table(table), rows) = column {
             return Ok((*table == self.from).then_some(Cow::Borrowed(rows)));
         }

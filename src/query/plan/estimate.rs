@@ -58,7 +58,7 @@ impl NodeEstimate {
         let tables = || node.tables.iter().filter_map(|&table| snapshot.nodes(table).ok());
         let count = HEADROOM + tables().map(|table| f64::from(table.count())).sum::<f64>();
         let labelled = node.other_labels(snapshot.catalog()).first().map_or(1.0, |label| {
-            let having: u64 = tables().map(|table| table.with_label(label).len()).sum();
+            let having: u64 = tables().map(|table| u64::from(table.count_with_label(label))).sum();
             (HEADROOM / 2.0 + having as f64) / count
         });
         let is_key = |name: &str| {

@@ -149,7 +149,12 @@ impl Printer<'_> {
                 StepKind::Degree(degree) => {
                     let except = if degree.taken.is_empty() { "" } else { " except " };
                     let taken = self.names(&degree.taken);
-                    format!("Count {}{except}{taken}", self.expand(&degree.expand, ""))
+                    let tests = if degree.tests.is_empty() {
+                        String::new()
+                    } else {
+                        format!(" WHERE {}", self.exprs(&degree.tests))
+                    };
+                    format!("Count {}{except}{taken}{tests}", self.expand(&degree.expand, ""))
                 }
                 StepKind::Walk(walk) => {
                     let repeat = &walk.repeat;

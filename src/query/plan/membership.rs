@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use ballroom_storage::EdgeTable;
+
 use super::{Expr, Hop, Pattern, Slot};
 
 /// A lone node, or an edge with its ends.
@@ -20,4 +22,9 @@ impl MemberTest {
             predicates: pattern.predicates.clone(),
         }
     }
+}
+
+/// Whether the whole graph takes the edges of this type.
+pub fn is_observed(table: &EdgeTable) -> bool {
+    !table.predicted
 }

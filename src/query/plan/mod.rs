@@ -37,7 +37,7 @@ pub use expression::{
     AggregateFunction, Expr, GraphFunction, Op, Shared, Slot, SlotNames, Slots, TypedColumn,
 };
 pub use join::join;
-pub use membership::MemberTest;
+pub use membership::{MemberTest, is_observed};
 pub use pattern::{Pattern, PatternEdge, PatternNode};
 
 use crate::call::{Procedure, Signature};
@@ -187,8 +187,10 @@ pub struct Degree {
     pub expand: Expand,
     /// Edges that fill other places in the pattern, and so are no match.
     pub taken: Vec<Slot>,
-    /// A second hop from the same node, so that pairs of matches are counted. No edge but its own is
-    /// then among `taken`.
+    /// What a match must pass. They read only the hop's own edge and nodes.
+    pub tests: Vec<Expr>,
+    /// A second hop from the same node, so that pairs of matches are counted. There are then no `tests`,
+    /// and no edge but its own among `taken`.
     pub other: Option<Expand>,
 }
 

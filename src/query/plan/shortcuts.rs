@@ -63,18 +63,26 @@ impl Pipeline {
             }
             _ => None,
         };
-        let (taken, keep): (Option<Vec<_>>, _) = match tail.first() {
-            Some(Step { kind: StepKind::Filter(tests), keep: after })
-                if tests.iter().any(|test| test.op == Op::Disjoint) =>
-            {
-                (tests.iter().map(taken).collect(), after)
+        let own = Slots::from([expand.from, edge, expand.to.slot]);
+        let mut degree =
+            Degree { expand: expand.clone(), taken: Vec::new(), tests: Vec::new(), other: None };
+        let (mut keep, mut replaced) = (keep, position..position + 1);
+        if let Some(Step { kind: StepKind::Filter(tests), keep: after }) = tail.first()
+            && !expand.is_countable(keep)
+        {
+            for test in tests {
+                match taken(test) {
+                    Some(other) => degree.taken.push(other),
+                    None if test.inputs().is_subset(&own) => degree.tests.push(test.clone()),
+                    None => return None,
+                }
             }
-            _ => (Some(Vec::new()), keep),
-        };
-        let taken = taken
-            .filter(|_| expand.is_countable(keep) && tail.iter().all(Step::is_deterministic))?;
-        let replaced = position..position + 1 + usize::from(!taken.is_empty());
-        let degree = StepKind::Degree(Degree { expand: expand.clone(), taken, other: None });
+            (keep, replaced.end) = (after, position + 2);
+        }
+        if !expand.is_countable(keep) || !tail.iter().all(Step::is_deterministic) {
+            return None;
+        }
+        let degree = StepKind::Degree(degree);
         self.steps.splice(replaced, [degree.into()]);
         Some(Expr::slot(edge, span))
     }
@@ -92,7 +100,10 @@ impl Pipeline {
         else {
             return false;
         };
-        if degree.other.is_some() || degree.taken.iter().any(|edge| *edge != first.hop.edge) {
+        if degree.other.is_some()
+            || !degree.tests.is_empty()
+            || degree.taken.iter().any(|edge| *edge != first.hop.edge)
+        {
             return false;
         }
         let mut other = first.clone();
@@ -159,7 +170,10 @@ impl Plan {
     /// Lets a row of a `COUNT` or `EXISTS` subquery stand for as many as its one output says, if its
     /// last hop can be counted.
     pub fn count_last_hop(&mut self, kind: SubqueryKind) {
+        // An `EXISTS` that runs for each row stops at its first match.
+        let suits = kind == SubqueryKind::Count || self.steps_for_many_rows(kind).is_some();
         if let [Stage { kind: StageKind::Pipeline(pipeline), .. }] = &mut self.stages[..]
+            && suits
             && let (Sink::Collect, Page { skip: None, limit }) = (&pipeline.sink, &pipeline.page)
             && (kind == SubqueryKind::Exists || kind == SubqueryKind::Count && limit.is_none())
             && let Some(degree) = pipeline.last_hop_as_degree()

@@ -139,6 +139,11 @@ impl Column {
         &self.column_type
     }
 
+    /// Says that so many more searches for a value are coming, so that it may hash itself at once.
+    pub fn expect_searches(&self, searches: usize) {
+        self.lookup.expect(searches);
+    }
+
     /// One row's value.
     pub fn get(&self, row: u32) -> Result<Value> {
         if let Some(value) = self.recent.get(&row) {

@@ -89,6 +89,12 @@ impl Lookup {
         Ok(Some(index.chains.rows(hash).chain(later)))
     }
 
+    pub fn expect(&self, searches: usize) {
+        if self.index.get().is_none() {
+            self.searches.fetch_add(searches.min(SEARCHES_WORTH_HASHING as usize) as u32, Relaxed);
+        }
+    }
+
     /// Once as many values have changed as the chains hold, making them again is cheaper.
     pub fn insert(&mut self, row: u32, value: &Value) {
         let Some(index) = self.index.get_mut().filter(|_| !value.is_null()) else { return };

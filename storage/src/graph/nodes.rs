@@ -93,6 +93,21 @@ impl Nodes {
         self.is_named(label) || self.labels.get(label).is_some_and(|rows| rows.contains(row))
     }
 
+    /// Clears the flag of each row that lacks a label other than the table's name.
+    pub fn require_label(&self, label: &str, rows: &[u32], flags: &mut [bool]) {
+        let Some(having) = self.labels.get(label) else { return flags.fill(false) };
+        flags.iter_mut().zip(rows).for_each(|(flag, row)| *flag &= having.contains(*row));
+    }
+
+    /// How many live rows have a label, which may be the table's name.
+    pub fn count_with_label(&self, label: &str) -> u32 {
+        if self.is_named(label) {
+            self.count()
+        } else {
+            self.labels.get(label).map_or(0, RowSet::len)
+        }
+    }
+
     /// The live rows that have a label, which may be the table's name.
     pub fn with_label(&self, label: &str) -> RoaringBitmap {
         if self.is_named(label) {
