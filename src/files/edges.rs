@@ -10,8 +10,8 @@ use ballroom_storage::{
 use rayon::prelude::*;
 
 use super::advice::Adviser;
+use super::attempt::{Load, Outcome, bytes_of, count_values, locate};
 use super::ends::{Ends, Missing};
-use super::load::{Load, Outcome, bytes_of, count_values, locate};
 use super::plan::{Plan, find_column, find_name};
 use super::skip::Skipped;
 use super::source::{Batch, Extent, Lines, Role, Setback, Source, next_wave};

@@ -10,6 +10,8 @@
 
 mod advice;
 mod archive;
+mod attempt;
+mod bad_rows;
 mod csv;
 mod edges;
 mod ends;
@@ -24,6 +26,7 @@ mod plan;
 mod sheet;
 mod skip;
 mod source;
+mod table;
 mod text;
 mod typing;
 

@@ -6,8 +6,8 @@ use std::mem;
 use ballroom_storage::{ColumnType, NodeChunk, NodeTableId, Schema, Transaction};
 
 use super::advice::Adviser;
+use super::attempt::{Load, Outcome, bytes_of, count_values, locate};
 use super::counted;
-use super::load::{Load, Outcome, bytes_of, count_values, locate};
 use super::plan::{Plan, find_name};
 use super::source::{Extent, Lines, Role, Setback, Source, next_wave};
 use crate::error::{Error, ErrorKind, Result};

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::skip::Skipped;
 use super::text::Notation;
+pub(super) use super::text::{Role, Typing};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Rows with named columns, which can be read more than once.
@@ -74,25 +75,6 @@ pub(super) struct Field {
     pub forgives: bool,
     /// `None` until its cells have given a reason to look.
     pub notation: Option<Notation>,
-}
-
-/// Where a field's type comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Typing {
-    /// From this source, and it may yet widen.
-    Guessed,
-    /// From an earlier load. A cell fits only if the type would give it back unchanged.
-    Inferred,
-    /// From the user, who thereby accepts `007` as 7 and the rounding of a vector.
-    Declared,
-}
-
-/// What a field is for, which limits the types that may be guessed for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
-    Value,
-    Key,
-    Time,
 }
 
 /// Consecutive rows of a source.

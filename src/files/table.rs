@@ -6,6 +6,7 @@ use ballroom_engines::{Monitor, Progress};
 use ballroom_storage::{
     Array, ColumnType, Data, EdgeSet, NodeTableId, Nodes, Records, Snapshot, Value,
 };
+use jiff::{SignedDuration, civil};
 use rayon::prelude::*;
 
 use crate::context::Context;
@@ -22,7 +23,7 @@ const PART_VALUES: usize = 1 << 22;
 /// Gives one column of some rows of a table.
 type Gather<'a> = Box<dyn Fn(&[u32]) -> Result<Array> + Sync + 'a>;
 
-pub(in crate::files) struct Table<'a> {
+pub(super) struct Table<'a> {
     pub names: Vec<Arc<str>>,
     /// `ANY` where only the values can tell.
     pub types: Vec<ColumnType>,
@@ -186,5 +187,16 @@ fn identities(nodes: &Nodes, rows: &[u32]) -> Result<Array> {
     match nodes.schema().key.and_then(|key| nodes.column(key)) {
         Some(keys) => Ok(keys.gather(rows)?),
         None => Ok(Data::Int(rows.iter().map(|&row| row.into()).collect()).into()),
+    }
+}
+
+/// A row's value. A `TIMESTAMP` comes as its text, because a value cannot hold the last day of 9999.
+pub(super) fn printable(array: &Array, row: usize) -> Value {
+    match &array.data {
+        Data::Timestamp(micros) if !array.is_null(row) => {
+            let epoch = civil::date(1970, 1, 1).at(0, 0, 0, 0);
+            format!("{}Z", epoch.saturating_add(SignedDuration::from_micros(micros[row]))).into()
+        }
+        _ => array.get(row),
     }
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use ballroom_grammar::ast;
-use ballroom_storage::{EdgeTable, Snapshot};
+use ballroom_storage::Snapshot;
 
 pub(crate) use super::execute::{Members, Selector, Share};
+pub(crate) use super::plan::is_observed;
 
 use super::bind::Binder;
 use super::execute::{Reader, window_start};
@@ -38,11 +39,6 @@ pub(crate) fn members(
         Some(it) => reader.members(&it).map_err(|error| Subgraph::blame(&it.name, &error)),
         None => reader.whole_graph(),
     }
-}
-
-/// Whether the whole graph takes the edges of this type.
-pub(crate) fn is_observed(table: &EdgeTable) -> bool {
-    !table.predicted
 }
 
 /// A subgraph's definition, or the whole graph, for any snapshot with one version of the catalog.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::tz::{Offset, TimeZone};
 
+use crate::error::Result;
 use crate::time::{date_to_micros, micros_to_date, micros_to_timestamp};
 use crate::types::ColumnType;
 use crate::value::Value;
@@ -331,6 +332,30 @@ impl Array {
             Data::Values(values) => Data::Values(pick(values, indices)),
         };
         Self { data, valid: self.valid.as_ref().map(|valid| pick(valid, indices)) }
+    }
+}
+
+impl ColumnType {
+    /// [`Self::coerce`] for every row. The error is an [`Error::Row`], counted from `first`.
+    pub(crate) fn coerce_array(&self, name: &str, array: Array, first: usize) -> Result<Array> {
+        let Array { data, valid } = array;
+        let data = match (self, data) {
+            (Self::Float, Data::Int(ints)) => {
+                Data::Float(ints.into_iter().map(|int| int as f64).collect())
+            }
+            (Self::Timestamp, Data::Date(micros)) => Data::Timestamp(micros),
+            (_, data) => data,
+        };
+        let array = Array { data, valid };
+        let form = array.column_type();
+        if form != Self::Any && (form == *self || *self == Self::Any) {
+            return Ok(array);
+        }
+        let mut coerced = Array::new(self);
+        for (index, value) in array.iter().enumerate() {
+            coerced.push(self.coerce(name, value).map_err(|error| error.in_row(first + index))?);
+        }
+        Ok(coerced)
     }
 }
 

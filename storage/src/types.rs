@@ -4,7 +4,6 @@ use std::fmt;
 
 use rkyv::{Archive, Deserialize, Serialize};
 
-use crate::array::{Array, Data};
 use crate::error::{Error, Result};
 use crate::time::micros_to_timestamp;
 use crate::value::Value;
@@ -84,28 +83,6 @@ impl ColumnType {
                 _ => format!("`{name}` is {self} and cannot hold {found}"),
             })
         })
-    }
-
-    /// [`Self::coerce`] for every row. The error is an [`Error::Row`], counted from `first`.
-    pub(crate) fn coerce_array(&self, name: &str, array: Array, first: usize) -> Result<Array> {
-        let Array { data, valid } = array;
-        let data = match (self, data) {
-            (Self::Float, Data::Int(ints)) => {
-                Data::Float(ints.into_iter().map(|int| int as f64).collect())
-            }
-            (Self::Timestamp, Data::Date(micros)) => Data::Timestamp(micros),
-            (_, data) => data,
-        };
-        let array = Array { data, valid };
-        let form = array.column_type();
-        if form != Self::Any && (form == *self || *self == Self::Any) {
-            return Ok(array);
-        }
-        let mut coerced = Array::new(self);
-        for (index, value) in array.iter().enumerate() {
-            coerced.push(self.coerce(name, value).map_err(|error| error.in_row(first + index))?);
-        }
-        Ok(coerced)
     }
 
     /// The error describes the value, and the way out if there is one.

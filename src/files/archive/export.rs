@@ -10,7 +10,8 @@ use serde_json::{Value as Json, json};
 use super::{KINDS, MANIFEST, RESULTS, SCHEMA, VERSION, script};
 use crate::context::Context;
 use crate::error::Result;
-use crate::files::export::{Table, failure, write_folder};
+use crate::files::export::{failure, write_folder};
+use crate::files::table::Table;
 use crate::files::{counted, parquet};
 
 /// Runs `EXPORT DATABASE folder`.

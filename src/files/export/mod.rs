@@ -1,7 +1,6 @@
 //! `COPY ... TO`: writes a table or a result as one file.
 
 mod atomic;
-mod table;
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -11,14 +10,13 @@ use std::sync::Arc;
 use ballroom_grammar::ast::Name;
 use ballroom_storage::{Array, Data, EdgeTable, Snapshot, Value};
 use flate2::write::GzEncoder;
-use jiff::{SignedDuration, civil};
 
 pub(super) use self::atomic::write_folder;
 pub(crate) use self::atomic::{failure, write_file};
-pub(super) use self::table::Table;
 use super::csv::marks::{MARK, mark_zeros, needs_mark};
 use super::csv::read_delimiter;
 use super::open::{Format, extension};
+use super::table::{Table, printable};
 use super::{counted, parquet};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
@@ -221,17 +219,6 @@ impl<'a> Destination<'a> {
         }
         let mut gzip = GzEncoder::new(Vec::new(), flate2::Compression::new(3));
         gzip.write_all(&bytes).and_then(|()| gzip.finish()).map_err(failure)
-    }
-}
-
-/// A row's value. A `TIMESTAMP` comes as its text, because a value cannot hold the last day of 9999.
-pub(super) fn printable(array: &Array, row: usize) -> Value {
-    match &array.data {
-        Data::Timestamp(micros) if !array.is_null(row) => {
-            let epoch = civil::date(1970, 1, 1).at(0, 0, 0, 0);
-            format!("{}Z", epoch.saturating_add(SignedDuration::from_micros(micros[row]))).into()
-        }
-        _ => array.get(row),
     }
 }
 

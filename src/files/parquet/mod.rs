@@ -21,7 +21,7 @@ use super::csv::Input;
 use super::sheet::{Heading, Misfit, Page, Sheet, TableFile, cells};
 use super::source::{Field, Lines, Part, Parts, Role};
 use super::text::{Reader, Spelling, Text};
-use super::{export, shown};
+use super::{shown, table};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::render::plain_text;
@@ -152,7 +152,7 @@ impl Sheet for Columns {
 
     fn cell(&self, row: usize, column: usize) -> Text<'_> {
         let (own, array) = &self.0[column];
-        let value = export::printable(array, row);
+        let value = table::printable(array, row);
         let is_quoted = *own == Some(ColumnType::String) && !value.is_null()
             || *own == Some(ColumnType::Any) && matches!(value, Value::String(_));
         let text = plain_text(&value, &Elements::default()).unwrap_or_default();

@@ -20,7 +20,7 @@ use rayon::prelude::*;
 use super::{TYPE_KEY, tagged};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
-use crate::files::export::Table;
+use crate::files::table::Table;
 use crate::render::plain_text;
 
 /// A column with more distinct values than fit this gains little from a dictionary.

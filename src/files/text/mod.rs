@@ -10,7 +10,25 @@ use ballroom_storage::{Array, ColumnType, Data, Dictionary, Strings, Value};
 
 pub(super) use self::notation::{Notation, Survey};
 pub(super) use self::scalar::may_be_grouped;
-use super::source::{Role, Typing};
+
+/// Where a field's type comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Typing {
+    /// From this source, and it may yet widen.
+    Guessed,
+    /// From an earlier load. A cell fits only if the type would give it back unchanged.
+    Inferred,
+    /// From the user, who thereby accepts `007` as 7 and the rounding of a vector.
+    Declared,
+}
+
+/// What a field is for, which limits the types that may be guessed for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Value,
+    Key,
+    Time,
+}
 
 /// How a file writes its values.
 #[derive(Clone, Debug, Default)]

@@ -11,8 +11,7 @@ use ballroom_storage::{ColumnType, Value};
 use super::matching::without_validity;
 use super::{Binder, syntax};
 use crate::error::{Error, ErrorKind, Result};
-use crate::query::plan::{Builder, Expr, Hop, MemberTest, Plan, Sliding, Subgraph};
-use crate::query::subgraph::is_observed;
+use crate::query::plan::{Builder, Expr, Hop, MemberTest, Plan, Sliding, Subgraph, is_observed};
 
 /// Each path of a definition as a plan and as a test, and the types of the validity times in them.
 #[derive(Default)]

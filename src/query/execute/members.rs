@@ -11,8 +11,7 @@ use super::time::lifetimes;
 use super::{BATCH_ROWS, Batch, Column, Owner, Reader};
 use crate::error::Result;
 use crate::query::functions;
-use crate::query::plan::{Plan, Sliding, Subgraph};
-use crate::query::subgraph::is_observed;
+use crate::query::plan::{Plan, Sliding, Subgraph, is_observed};
 
 /// The rows of each table and set that has any. Both ends of every edge are among the nodes.
 #[derive(Clone, Debug, Default)]

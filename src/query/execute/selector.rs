@@ -8,8 +8,7 @@ use ballroom_storage::{EdgeSet, EdgeTable, NodeTableId};
 use super::members::window_up_to;
 use super::{BATCH_ROWS, Batch, Column, Owner, Reader, kernels};
 use crate::error::Result;
-use crate::query::plan::{MemberTest, Subgraph};
-use crate::query::subgraph::is_observed;
+use crate::query::plan::{MemberTest, Subgraph, is_observed};
 
 /// How many of the rows of a table or set a definition takes, whatever they hold.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

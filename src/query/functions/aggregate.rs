@@ -4,9 +4,8 @@ use std::cmp::Ordering;
 
 use ballroom_storage::{Duration, Value};
 
-use super::arithmetic::overflow;
 use super::limits::check_list_length;
-use super::{Types, argument_error, mismatch, number, order, temporal, type_error};
+use super::{Types, argument_error, mismatch, number, order, overflow, temporal, type_error};
 use crate::error::Result;
 
 /// An aggregate function other than `count`. Each skips nulls.

@@ -3,8 +3,11 @@
 use ballroom_grammar::ast::BinaryOp;
 use ballroom_storage::Value;
 
-use super::{Types, convert, limits, lists, mismatch, number, temporal, type_error};
-use crate::error::{Error, ErrorKind, Result};
+use super::{
+    Types, convert, division_by_zero, limits, lists, mismatch, number, overflow, temporal,
+    type_error,
+};
+use crate::error::{Error, Result};
 
 /// One of `+ - * / %` on integers. Division rounds toward zero.
 #[inline]
@@ -104,14 +107,6 @@ pub fn negate(value: &Value) -> Result<Value> {
         Value::Duration(duration) => temporal::negate(duration).map(Value::from),
         _ => Err(mismatch("the operand of a sign", Types::NUMBER | Types::DURATION, value)),
     }
-}
-
-pub fn overflow(what: impl std::fmt::Display) -> Error {
-    Error::new(ErrorKind::Arithmetic, format!("{what} overflows a 64-bit integer"))
-}
-
-pub fn division_by_zero() -> Error {
-    Error::new(ErrorKind::Arithmetic, "division by zero")
 }
 
 fn symbol(op: BinaryOp) -> char {

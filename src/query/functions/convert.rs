@@ -5,9 +5,8 @@ use std::borrow::Cow;
 
 use ballroom_storage::Value;
 
-use super::arithmetic::overflow;
-use super::registry::{Definition, define};
-use super::{Types as T, items, number};
+use super::definition::{Definition, define};
+use super::{Types as T, items, number, overflow};
 use crate::error::Result;
 
 const TO_BOOL: T = T::BOOL.or(T::INT).or(T::STRING);

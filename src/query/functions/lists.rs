@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use ballroom_storage::Value;
 
+use super::definition::{Arguments, Definition, define};
 use super::limits::check_list_length;
-use super::registry::{Arguments, Definition, define};
 use super::{Types as T, argument_error, equals, mismatch};
 use crate::error::Result;
 

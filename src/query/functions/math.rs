@@ -6,7 +6,7 @@ use std::f64::consts;
 use ballroom_storage::Value;
 
 use super::arithmetic::negate;
-use super::registry::{Arguments, Definition, define};
+use super::definition::{Arguments, Definition, define};
 use super::{Types as T, argument_error, items, mismatch, number};
 use crate::error::Result;
 

@@ -8,6 +8,7 @@ mod aggregate;
 mod arithmetic;
 mod compare;
 mod convert;
+mod definition;
 mod limits;
 mod lists;
 mod math;
@@ -41,6 +42,14 @@ fn type_error(message: impl Into<String>) -> Error {
 
 fn argument_error(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Argument, message)
+}
+
+fn overflow(what: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Arithmetic, format!("{what} overflows a 64-bit integer"))
+}
+
+fn division_by_zero() -> Error {
+    Error::new(ErrorKind::Arithmetic, "division by zero")
 }
 
 /// Says that `what` must be one of `wanted`, which `found` is not.

@@ -6,8 +6,8 @@ use std::collections::HashMap;
 use ballroom_storage::Value;
 use regex::Regex;
 
+use super::definition::{Arguments, Definition, define};
 use super::limits::{check_list_length, check_string_length};
-use super::registry::{Arguments, Definition, define};
 use super::{Types as T, argument_error};
 use crate::error::Result;
 

@@ -10,7 +10,7 @@ use std::ops::Range;
 use rkyv::{Archive, Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::unpack::{REACH, Stretch, unpack};
+use super::unpack::{REACH, Stretch, load, unpack};
 use super::{Extent, Piece, RunWriter};
 use crate::error::Result;
 
@@ -49,13 +49,6 @@ impl Block {
     fn mask(&self) -> u64 {
         ((1u128 << self.width) - 1) as u64
     }
-}
-
-#[inline(always)]
-pub(super) fn load(bytes: &[u8], bit: usize) -> u64 {
-    let mut word = [0; 8];
-    word.copy_from_slice(&bytes[bit / 8..bit / 8 + 8]);
-    u64::from_le_bytes(word) >> (bit % 8)
 }
 
 #[inline(always)]

@@ -30,8 +30,7 @@ impl Stretch<'_> {
     fn unpack_each(&self, step: u32, out: &mut Vec<u32>) {
         let mask = (1u64 << self.width) - 1;
         out.extend((0..self.count).map(|slot| {
-            let bits =
-                super::packed::load(self.bytes, (self.first_bit + slot * self.width) as usize);
+            let bits = load(self.bytes, (self.first_bit + slot * self.width) as usize);
             self.least + (bits & mask) as u32 * step
         }));
     }
@@ -83,4 +82,12 @@ fn unpack_avx2(stretches: &[Stretch], step: u32, out: &mut Vec<u32>) {
         }
         out.truncate(end);
     }
+}
+
+/// At least 57 bits, from this one on.
+#[inline(always)]
+pub(super) fn load(bytes: &[u8], bit: usize) -> u64 {
+    let mut word = [0; 8];
+    word.copy_from_slice(&bytes[bit / 8..bit / 8 + 8]);
+    u64::from_le_bytes(word) >> (bit % 8)
 }

@@ -168,11 +168,6 @@ impl Records {
         })
     }
 
-    /// Whether a window sees a row. The ends of an edge are not looked at, here or below.
-    pub fn is_visible(&self, row: u32, window: Window) -> Result<bool> {
-        Ok(self.is_live(row) && window.sees(self.lifetime(row)?))
-    }
-
     fn time_index(&self) -> Option<&OrderIndex> {
         let ordering = time_ordering(self.schema.validity?);
         self.indexes.iter().find(|index| index.ordering == ordering)
@@ -193,7 +188,7 @@ impl Records {
         Some(Search { low, high, ends_after: (!is_event).then_some(from) })
     }
 
-    /// The live rows that a window sees.
+    /// The live rows that a window sees. The ends of an edge are not looked at, here or below.
     pub fn visible(&self, window: Window) -> Result<RoaringBitmap> {
         let Some(index) = self.time_index() else { return Ok(self.live()) };
         let timed = self.time_search(window).map(|search| index.find(self, &search));

@@ -340,7 +340,8 @@ fn compare_time(records: &Records, expected: &BTreeMap<u32, &Map>, random: &mut 
         assert!(found.iter().eq(seen.map(|(row, _)| *row)), "{window:?}");
         assert_eq!(records.count_visible(window).unwrap(), found.len());
         let row = random.random_range(0..=records.bound());
-        assert_eq!(records.is_visible(row, window).unwrap(), found.contains(row));
+        let is_seen = records.is_live(row) && window.sees(records.lifetime(row).unwrap());
+        assert_eq!(is_seen, found.contains(row));
     }
 }
 

@@ -10,7 +10,7 @@ use super::duration::{clock_nanos, duration, sum};
 use super::parts::Parts;
 use super::{DAY, instant, out_of_range};
 use crate::error::Result;
-use crate::query::functions::registry::Arguments;
+use crate::query::functions::definition::Arguments;
 use crate::query::functions::{Types, mismatch};
 
 /// A day that the new month lacks becomes its last.

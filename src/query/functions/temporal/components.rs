@@ -8,7 +8,7 @@ use super::duration::clock_nanos;
 use super::parts::{Parts, zone_name};
 use super::{MILLISECOND, SECOND};
 use crate::error::Result;
-use crate::query::functions::arithmetic::overflow;
+use crate::query::functions::overflow;
 use crate::query::functions::{Types, type_error};
 
 type Components<T, R> = &'static [(&'static str, fn(&T) -> R)];

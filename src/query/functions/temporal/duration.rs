@@ -7,7 +7,7 @@ use ballroom_storage::{Duration, Map, Value};
 
 use super::{DAY, MILLISECOND, SECOND};
 use crate::error::{Error, ErrorKind, Result};
-use crate::query::functions::arithmetic::division_by_zero;
+use crate::query::functions::division_by_zero;
 use crate::query::functions::{Types, argument_error, mismatch, number};
 
 /// A twelfth of the Gregorian year, in nanoseconds.

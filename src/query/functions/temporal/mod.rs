@@ -24,7 +24,7 @@ pub use self::parse::duration as parse_duration;
 use self::parts::{Kind, Parts};
 pub use self::parts::{is_past_zones, zone_name};
 use self::truncate::truncate;
-use super::registry::{Arguments, Definition, define};
+use super::definition::{Arguments, Definition, define};
 use super::{Types as T, argument_error, type_error};
 use crate::error::{Error, Result};
 

@@ -9,7 +9,7 @@ use super::parts::{Kind, Parts};
 use super::{MILLISECOND, SECOND, out_of_range};
 use crate::error::Result;
 use crate::query::functions::argument_error;
-use crate::query::functions::registry::Arguments;
+use crate::query::functions::definition::Arguments;
 
 type StartOf = fn(civil::Date) -> Result<civil::Date>;
 
