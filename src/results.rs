@@ -46,13 +46,13 @@ impl Definition {
         Self::of(catalog.result(name).ok_or_else(|| Error::unknown("result", name, known))?)
     }
 
-    /// The definition of a result that must be one of communities.
-    pub fn of_communities(result: &ResultInfo) -> Result<Self> {
-        let definition = Self::of(result)?;
-        if result.value_type == ColumnType::Int {
+    /// [`Definition::named`] for a result that must have communities.
+    pub fn of_communities(catalog: &Catalog, name: &str) -> Result<Self> {
+        let definition = Self::named(catalog, name)?;
+        if catalog.result(name).is_some_and(|result| result.value_type == ColumnType::Int) {
             return Ok(definition);
         }
-        let (name, procedure) = (&result.name, definition.procedure);
+        let procedure = definition.procedure;
         let message = format!("`{name}` was made by `{procedure}`, and has no communities");
         Err(Error::new(ErrorKind::Argument, message))
     }

@@ -176,8 +176,7 @@ impl Procedure for &'static Past {
     ) -> Result<Vec<Vec<Value>>> {
         let (snapshot, span) = (access.current(), arguments[0].span);
         let Value::String(name) = &arguments[0].value else { return Err(self.misuse().at(span)) };
-        Definition::named(snapshot.catalog(), name).at(span)?;
-        snapshot.catalog().result(name).map(Definition::of_communities).transpose().at(span)?;
+        Definition::of_communities(snapshot.catalog(), name).at(span)?;
         let rows = match arguments.get(1).map(|node| (&node.value, node.span)) {
             None => history::events(snapshot, name, context)?,
             Some((Value::Node(node), _)) => history::of_node(snapshot, name, *node, context)?,

@@ -45,7 +45,7 @@ pub(super) fn descend(
         Motion { velocity: [0.0; 2], gain: [1.0; 2], inertia }
     };
     let mut motions: Vec<Motion> = (0..points.len() as u32).map(at_rest).collect();
-    // Without extra attraction a large map is one even disc, and with it a small one is a few specks.
+    // Without extra attraction a large map is an even disc. With it a small one is a few specks.
     let last_exaggeration = (points.len() as f32 / 100.0).powf(0.2).max(1.0);
     let mut tree = Tree::new(points.len());
     for round in 0..ROUNDS {

@@ -15,7 +15,9 @@ mod tests;
 
 use std::cmp::Reverse;
 
+use foldhash::HashMap;
 use rand::RngExt;
+use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
 use crate::linalg::principal_components;
@@ -27,13 +29,53 @@ pub type Point = [f32; 2];
 
 /// A node of a graph is attracted to this many of its neighbours, besides those that choose it.
 const MOST_NEIGHBOURS: usize = 24;
+/// What an edge between two communities counts for.
+const ACROSS_COMMUNITIES: f32 = 0.15;
+/// A node with no edges is attracted to this many others of its group.
+const MATES: usize = 8;
 /// How far nodes start from their community's place, where all places have a spread of 1.
 const SCATTER: f32 = 0.1;
 const NO_GROUP: u32 = u32::MAX;
 
-/// Places the nodes of a graph.
-pub fn of_graph(graph: &Adjacency, seed: u64, monitor: &dyn Monitor) -> Result<Vec<Point>> {
-    place(&affinities_of(graph), seed, monitor)
+/// The groups that a map will show.
+#[derive(Clone, Copy, Debug)]
+pub struct Groups<'a> {
+    /// Each node's group, if it has one.
+    pub of_node: &'a [Option<u32>],
+    /// Whether edges between groups should count for less. That untangles communities, and would
+    /// tear apart groups that have nothing to do with the edges.
+    pub are_communities: bool,
+}
+
+/// Places the nodes of a graph. Those with no edges keep to their groups.
+pub fn of_graph(
+    graph: &Adjacency,
+    groups: Groups,
+    seed: u64,
+    monitor: &dyn Monitor,
+) -> Result<Vec<Point>> {
+    let mut members: HashMap<u32, Vec<u32>> = HashMap::default();
+    for (group, node) in groups.of_node.iter().zip(0..) {
+        if let Some(group) = *group {
+            members.entry(group).or_default().push(node);
+        }
+    }
+    let across = if groups.are_communities { ACROSS_COMMUNITIES } else { 1.0 };
+    let shares = groups.of_node.par_iter().enumerate().map(|(node, group)| {
+        let node = node as u32;
+        if let Some(group) = group.filter(|_| graph.degree(node) == 0) {
+            let mut random = stream(seed, &[4, node.into()]);
+            let mates = members[&group].sample(&mut random, MATES).filter(|&&mate| mate != node);
+            return mates.map(|&mate| (mate, 1.0)).collect();
+        }
+        let factor =
+            |other: u32| if groups.of_node[other as usize] == *group { 1.0 } else { across };
+        heaviest(graph, node)
+            .into_iter()
+            .map(|(other, weight)| (other, weight * factor(other)))
+            .collect()
+    });
+    place(&symmetric(shares.collect()), seed, monitor)
 }
 
 /// Places the rows of a matrix, whose numbers must be finite.
@@ -72,7 +114,9 @@ pub fn shrink(graph: &Adjacency, sample: &[u32]) -> Adjacency {
 fn place(affinities: &Adjacency, seed: u64, monitor: &dyn Monitor) -> Result<Vec<Point>> {
     let options = modularity::Options { seed, ..Default::default() };
     let communities = modularity::detect(affinities, None, &options, monitor)?.partition;
-    let coarse = affinities_of(&contract(affinities, &communities.labels, communities.count));
+    let coarse = contract(affinities, &communities.labels, communities.count);
+    let groups = 0..communities.count as u32;
+    let coarse = symmetric(groups.map(|group| heaviest(&coarse, group)).collect());
 
     let mut random = stream(seed, &[0]);
     let mut near = |centre: Point| centre.map(|x| x + SCATTER * random.random_range(-1.0..1.0));
@@ -103,21 +147,19 @@ fn upright(points: &[Point]) -> Result<Vec<Point>> {
     Ok(turned.as_chunks().0.iter().map(|point: &Point| point.map(|x| x / spread)).collect())
 }
 
-/// Each node's unit of attraction, shared among its heaviest edges.
-fn affinities_of(graph: &Adjacency) -> Adjacency {
-    let shares = (0..graph.node_count() as u32).into_par_iter().map(|node| {
-        let mut edges: Vec<_> = graph.edges(node).filter(|&(_, weight)| weight > 0.0).collect();
-        if edges.len() > MOST_NEIGHBOURS {
-            let lot = |other: u32| mix(u64::from(node) << 32 | u64::from(other));
-            edges.select_nth_unstable_by(MOST_NEIGHBOURS, |a, b| {
-                b.1.total_cmp(&a.1).then_with(|| lot(a.0).cmp(&lot(b.0)))
-            });
-            edges.truncate(MOST_NEIGHBOURS);
-            edges.shrink_to_fit();
-        }
-        edges
-    });
-    symmetric(shares.collect())
+/// The edges that a node shares its attraction among.
+fn heaviest(graph: &Adjacency, node: u32) -> Vec<(u32, f32)> {
+    let mut edges: Vec<_> =
+        graph.edges(node).filter(|&(_, weight)| weight >= f32::MIN_POSITIVE).collect();
+    if edges.len() > MOST_NEIGHBOURS {
+        let lot = |other: u32| mix(u64::from(node) << 32 | u64::from(other));
+        edges.select_nth_unstable_by(MOST_NEIGHBOURS, |a, b| {
+            b.1.total_cmp(&a.1).then_with(|| lot(a.0).cmp(&lot(b.0)))
+        });
+        edges.truncate(MOST_NEIGHBOURS);
+        edges.shrink_to_fit();
+    }
+    edges
 }
 
 /// Scales each node's shares to add up to 1, and averages the two directions of each pair.

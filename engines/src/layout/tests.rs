@@ -26,6 +26,11 @@ fn planted(nodes: u32) -> Adjacency {
     Adjacency::new(&Graph::from_pairs(nodes, pairs))
 }
 
+fn ungrouped(graph: &Adjacency, monitor: &dyn Monitor) -> Result<Vec<Point>> {
+    let of_node = &vec![None; graph.node_count()];
+    of_graph(graph, Groups { of_node, are_communities: false }, 0, monitor)
+}
+
 /// The share of points whose nearest on the plane is of their own group.
 fn purity(points: &[Point]) -> f32 {
     let is_pure = |&at: &usize| {
@@ -40,13 +45,21 @@ fn purity(points: &[Point]) -> f32 {
 #[test]
 fn groups_come_apart() {
     assert!(purity(&of_vectors(blobs(900, 20), 0, &Unwatched).unwrap()) > 0.98);
-    assert!(purity(&of_graph(&planted(900), 0, &Unwatched).unwrap()) > 0.95);
+    assert!(purity(&ungrouped(&planted(900), &Unwatched).unwrap()) > 0.95);
+}
+
+#[test]
+fn nodes_with_no_edges_keep_to_their_groups() {
+    let of_node: Vec<_> = (0..600).map(|node| Some(node % GROUPS)).collect();
+    let groups = Groups { of_node: &of_node, are_communities: false };
+    let graph = Adjacency::new(&Graph::from_pairs(600, []));
+    assert!(purity(&of_graph(&graph, groups, 0, &Unwatched).unwrap()) > 0.98);
 }
 
 #[test]
 fn a_sample_keeps_the_groups() {
     let sample: Vec<u32> = (0..600).collect();
-    assert!(purity(&of_graph(&shrink(&planted(6000), &sample), 0, &Unwatched).unwrap()) > 0.9);
+    assert!(purity(&ungrouped(&shrink(&planted(6000), &sample), &Unwatched).unwrap()) > 0.9);
 }
 
 #[test]
@@ -64,10 +77,9 @@ fn the_seed_decides_and_the_threads_do_not() {
 fn degenerate_input_gets_distinct_finite_places() {
     for nodes in [0, 1, 2, 3, 33, 600] {
         let layouts = [
-            of_graph(&Adjacency::new(&Graph::from_pairs(nodes, [])), 0, &Unwatched),
-            of_graph(
+            ungrouped(&Adjacency::new(&Graph::from_pairs(nodes, [])), &Unwatched),
+            ungrouped(
                 &Adjacency::new(&Graph::from_pairs(nodes, (0..nodes).map(|n| (0, n)))),
-                0,
                 &Unwatched,
             ),
             of_vectors(Matrix::zeros(nodes as usize, 3), 0, &Unwatched),
@@ -139,6 +151,6 @@ fn it_stops_when_cancelled() {
             }
         }
     }
-    let stopped = of_graph(&planted(60), 0, &StopsPlacing(Default::default()));
+    let stopped = ungrouped(&planted(60), &StopsPlacing(Default::default()));
     assert!(matches!(stopped, Err(Error::Cancelled)));
 }

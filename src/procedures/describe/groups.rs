@@ -16,6 +16,8 @@ use crate::results::Definition;
 pub(in crate::procedures) struct Groups {
     /// The property or result that they come from.
     pub name: Option<Arc<str>>,
+    /// Whether a method found them, and no property gave them.
+    pub are_communities: bool,
     pub of_node: Vec<Option<u32>>,
     /// What users know each group as.
     pub values: Vec<Value>,
@@ -71,8 +73,8 @@ impl Groups {
     /// The call that stored the communities `name`, or `None` if that is a property.
     pub fn definition(snapshot: &Snapshot, name: &str) -> Result<Option<Definition>> {
         let catalog = snapshot.catalog();
-        if let Some(result) = catalog.result(name) {
-            return Definition::of_communities(result).map(Some);
+        if catalog.result(name).is_some() {
+            return Definition::of_communities(catalog, name).map(Some);
         }
         let columns = catalog.node_tables().iter().flat_map(|table| &table.columns);
         let known = columns.map(|it| &it.name).chain(catalog.results().iter().map(|it| &it.name));
@@ -98,12 +100,14 @@ impl Groups {
 
         let of_node = classes.into_iter().map(|class| Some(ranks[class? as usize])).collect();
         let (sizes, values) = order.into_iter().map(|class| groups[class].clone()).unzip();
-        Ok(Self { name: Some(name.clone()), of_node, values, sizes })
+        let are_communities = scope.snapshot.catalog().result(name).is_some();
+        Ok(Self { name: Some(name.clone()), are_communities, of_node, values, sizes })
     }
 
     pub fn found(partition: &Partition) -> Self {
         Self {
             name: None,
+            are_communities: true,
             of_node: partition.labels.iter().copied().map(Some).collect(),
             values: (0..partition.count as i64).map(Value::Int).collect(),
             sizes: partition.sizes().into_iter().map(|size| size as u32).collect(),

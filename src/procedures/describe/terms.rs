@@ -20,8 +20,9 @@ use crate::procedures::projection::{Projection, Scope};
 
 /// A term must be this many times as common in its group as outside.
 const LEAST_LIFT: f64 = 1.5;
-/// Unless half the group has a term, its likelihood ratio must pass this: a chance of 1 in 1,000.
-const LEAST_EVIDENCE: f64 = 10.8;
+/// Unless half the group has a term, it must be this much likelier than chance, for each term that
+/// was tried. Among thousands of words, a few always turn up twice.
+const LEAST_ODDS: f64 = 100.0;
 /// What a term's share is compared with when no node outside the group has the property.
 const SHARE_OF_NOBODY: f64 = 0.01;
 /// Values that differ in more than this share of the nodes identify them.
@@ -142,11 +143,13 @@ impl Search<'_> {
         for uses in uses.chunk_by(|a, b| a.0 == b.0) {
             let (group, size) = (uses[0].0 as usize, sizes[&uses[0].0]);
             let fewest = self.groups.sizes[group].min(2) as usize;
+            let least_evidence = (LEAST_ODDS * uses.chunk_by(PartialEq::eq).count() as f64).ln();
             let scored = uses.chunk_by(PartialEq::eq).filter_map(|uses| {
                 let (term, count) = (uses[0].1 as usize, uses.len());
                 let outside = (totals[term] - count, holders.len() - size);
                 let is_shared = count >= fewest && totals[term] > 1;
-                Some((reading.score((count, size), outside).filter(|_| is_shared)?, &terms[term]))
+                let score = reading.score((count, size), outside, least_evidence);
+                Some((score.filter(|_| is_shared)?, &terms[term]))
             });
             let mut scored: Vec<_> = scored.collect();
             scored.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
@@ -218,8 +221,13 @@ impl Reading {
     }
 
     /// How much a term says of a group, if anything. Each side is the number of nodes that have the
-    /// term, and the number that have the property.
-    fn score(self, (count, size): (usize, usize), outside: (usize, usize)) -> Option<f64> {
+    /// term, and the number that have the property. Evidence is a log-likelihood ratio.
+    fn score(
+        self,
+        (count, size): (usize, usize),
+        outside: (usize, usize),
+        least_evidence: f64,
+    ) -> Option<f64> {
         let share = count as f64 / size as f64;
         let elsewhere = match outside {
             (_, 0) => SHARE_OF_NOBODY,
@@ -231,7 +239,7 @@ impl Reading {
         }
         let score = count as f64 * (share / elsewhere).ln();
         let against = || (size - count) as f64 * ((1.0 - share) / (1.0 - elsewhere)).ln();
-        (share >= 0.5 || 2.0 * (score + against()) >= LEAST_EVIDENCE).then_some(score)
+        (share >= 0.5 || score + against() >= least_evidence).then_some(score)
     }
 }
 

@@ -94,7 +94,7 @@ impl Plot {
         let captions = Captions::new(scope, &projection, self.wording.caption.as_deref())?;
         let places = match &sources.embedding {
             Some(name) => Places::of_vectors(scope, &projection, name, self.max_nodes, self.seed),
-            None => Places::of_graph(scope, &adjacency, self.max_nodes, self.seed),
+            None => Places::of_graph(scope, &adjacency, &groups, self.max_nodes, self.seed),
         }?;
         places.notes.iter().for_each(|note| scope.context.notice(note));
         let page = Page {

@@ -71,11 +71,17 @@ impl Page<'_> {
         }
         let axis = |at: usize| points.iter().map(move |point| (point[at] * SPACING).round() as i32);
         let types = self.projection.nodes.types().iter().map(|it| type_name(&it.name).to_string());
+        let descriptions = shown.iter().map(|&it| describe(&self.descriptions[it as usize]));
         Ok(json!({
             "subgraph": self.subgraph,
             "color": self.sources.color.as_deref(),
+            "areCommunities": self.groups.are_communities,
             "embedding": self.sources.embedding.as_deref(),
-            "totals": { "nodes": graph.node_count(), "edges": graph.edge_count(), "groups": self.descriptions.len() },
+            "totals": {
+                "nodes": graph.node_count(),
+                "edges": graph.edge_count(),
+                "groups": self.descriptions.len(),
+            },
             "notes": notes,
             "spacing": SPACING,
             "types": types.collect::<Json>(),
@@ -89,7 +95,7 @@ impl Page<'_> {
                 "key": keys,
             },
             "links": links,
-            "groups": shown.iter().map(|&it| describe(&self.descriptions[it as usize])).collect::<Json>(),
+            "groups": descriptions.collect::<Json>(),
             "timeline": self.timeline,
         }))
     }

@@ -4,6 +4,7 @@ use ballroom_engines::layout::{self, Point};
 use ballroom_engines::{Adjacency, Matrix};
 
 use crate::error::Result;
+use crate::procedures::describe::Groups;
 use crate::procedures::projection::{Projection, Scope};
 
 pub(super) struct Places {
@@ -16,11 +17,20 @@ pub(super) struct Places {
 }
 
 impl Places {
-    pub fn of_graph(scope: &Scope, graph: &Adjacency, most: usize, seed: u64) -> Result<Self> {
+    pub fn of_graph(
+        scope: &Scope,
+        graph: &Adjacency,
+        groups: &Groups,
+        most: usize,
+        seed: u64,
+    ) -> Result<Self> {
         let mut notes = Vec::new();
         let nodes = sample(graph.node_count(), most, seed, &mut notes);
         let shrunk = (nodes.len() < graph.node_count()).then(|| layout::shrink(graph, &nodes));
-        let points = layout::of_graph(shrunk.as_ref().unwrap_or(graph), seed, scope.context)?;
+        let of_node: Vec<_> = nodes.iter().map(|&node| groups.of_node[node as usize]).collect();
+        let groups = layout::Groups { of_node: &of_node, are_communities: groups.are_communities };
+        let points =
+            layout::of_graph(shrunk.as_ref().unwrap_or(graph), groups, seed, scope.context)?;
         Ok(Self { nodes, points, notes })
     }
 

@@ -24,6 +24,8 @@ struct Past {
     steps: BTreeMap<u64, Value>,
     /// Each community's size after some of those commits, in order.
     sizes: BTreeMap<u64, Vec<(u64, u64)>>,
+    /// Where the former members of a community have gathered, if anywhere.
+    heirs: HashMap<u64, u64>,
 }
 
 struct Event {
@@ -71,14 +73,16 @@ impl Past {
     /// From every change of membership.
     fn replayed(scope: &Scope, name: &str) -> Result<Self> {
         let (mut past, mut current) = (Self::default(), HashMap::default());
+        let mut stays = Vec::new();
         history::replay(scope.snapshot, name, scope.context, |commit, time, changes| {
             past.steps.insert(commit, time);
             for (node, community) in changes {
                 let former = match community {
-                    Some(community) => current.insert(node, community),
+                    Some(community) => current.insert(node, (community, commit)),
                     None => current.remove(&node),
                 };
-                for (community, change) in [(former, -1), (community, 1)] {
+                stays.extend(former.map(|(former, since)| (former, node, commit - since)));
+                for (community, change) in [(former.map(|it| it.0), -1), (community, 1)] {
                     let Some(community) = community else { continue };
                     let sizes = past.sizes.entry(community).or_default();
                     let size = sizes.last().map_or(0, |it| it.1).saturating_add_signed(change);
@@ -87,6 +91,9 @@ impl Past {
                 }
             }
         })?;
+        let now = |node| current.get(&node).map(|it| it.0);
+        past.heirs =
+            heirs(stays.into_iter().map(|(former, node, length)| (former, now(node), length)));
         Ok(past)
     }
 
@@ -133,17 +140,23 @@ impl Past {
         let shown =
             events.iter().filter(|event| bands.iter().any(|band| band.1 == event.community));
         let shown = shown.map(|event| {
+            let column = commits.partition_point(|&commit| commit < event.commit);
             json!({
-                "column": commits.partition_point(|&commit| commit < event.commit).min(count - 1),
+                "column": column.min(count - 1),
                 "kind": event.kind,
                 "community": event.community.to_string(),
                 "other": event.other.map(|other| other.to_string()),
                 "size": event.size,
             })
         });
-        let column = |(commit, time): &(&u64, &Value)| json!({ "commit": commit, "time": Captions::text(time).as_deref() });
-        let band =
-            |(_, id): &(u64, u64)| json!({ "id": id.to_string(), "sizes": sizes(&self.sizes[id]) });
+        let column = |(commit, time): &(&u64, &Value)| {
+            let time = Captions::text(time);
+            json!({ "commit": commit, "time": time.as_deref() })
+        };
+        let band = |(_, id): &(u64, u64)| {
+            let heir = self.heirs.get(id).map(u64::to_string);
+            json!({ "id": id.to_string(), "sizes": sizes(&self.sizes[id]), "heir": heir })
+        };
         json!({
             "columns": columns.iter().map(column).collect::<Json>(),
             "steps": steps.len(),
@@ -155,6 +168,20 @@ impl Past {
             "isExact": is_exact,
         })
     }
+}
+
+/// The community that now has at least a third of each one's former members, by the time they spent
+/// there. Each stay is a former community, the node's present one, and a length.
+fn heirs(stays: impl Iterator<Item = (u64, Option<u64>, u64)>) -> HashMap<u64, u64> {
+    let mut lengths: HashMap<u64, BTreeMap<Option<u64>, u64>> = HashMap::default();
+    for (former, present, length) in stays {
+        *lengths.entry(former).or_default().entry(present).or_default() += length;
+    }
+    let heir = |(former, lengths): (u64, BTreeMap<Option<u64>, u64>)| {
+        let (heir, most) = lengths.iter().filter(|it| it.0.is_some()).max_by_key(|it| it.1)?;
+        (3 * most >= lengths.values().sum()).then_some((former, (*heir)?))
+    };
+    lengths.into_iter().filter_map(heir).collect()
 }
 
 /// A size holds until the next if all are known, and else runs straight to it.

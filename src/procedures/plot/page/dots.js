@@ -1,5 +1,6 @@
 // Draws the nodes by writing pixels. A canvas path for each is too slow for tens of thousands.
 
+const LARGEST_RADIUS = 8;
 const FADED = 0.14;
 /** A dot is placed to this fraction of a pixel. */
 const SUBPIXELS = 3;
@@ -22,7 +23,8 @@ const pixelColors = Int32Array.from(allNodes, (node) => {
 });
 
 /** The pixels that a dot covers, as offsets in an image, with the opacity of each. */
-function stampOf(radius, shiftX, shiftY, stride, opacity) {
+function stampOf(radius, partX, partY, stride, opacity) {
+  const [shiftX, shiftY] = [partX, partY].map((part) => (part + 0.5) / SUBPIXELS);
   const [offsets, alphas, reach] = [[], [], Math.ceil(radius) + 1];
   for (let y = -reach; y <= reach; y++) {
     for (let x = -reach; x <= reach; x++) {
@@ -44,24 +46,27 @@ class Dots {
     this.context = canvas.getContext("2d");
   }
 
-  resize(largestRadius) {
-    const { width, height } = this.context.canvas;
-    this.margin = 2 * (Math.ceil(largestRadius * SIZES.at(-1)) + 2);
-    this.image = new ImageData(width + 2 * this.margin, height + 2 * this.margin);
+  /** There are `ratio` pixels of the canvas to each of the page. */
+  resize(width, height, ratio) {
+    const { canvas } = this.context;
+    [canvas.width, canvas.height] = [width, height].map((side) => Math.ceil(side * ratio));
+    this.ratio = ratio;
+    this.margin = 2 * (Math.ceil(LARGEST_RADIUS * ratio * SIZES.at(-1)) + 2);
+    this.image = new ImageData(canvas.width + 2 * this.margin, canvas.height + 2 * this.margin);
     this.pixels = new Int32Array(this.image.data.buffer);
   }
 
-  /** Draws the nodes at `xs` and `ys`, which times `ratio` are pixels of the canvas. */
-  draw(xs, ys, radius, ratio) {
+  /** Draws the nodes where `view` has them. */
+  draw(view) {
     this.pixels.fill(0);
-    const { lit } = focus;
-    if (lit) this.drawSome(xs, ys, radius * ratio, ratio, FADED, 0);
-    this.drawSome(xs, ys, radius * ratio, ratio, 1, 1);
+    if (focus.lit) this.drawSome(view, FADED, 0);
+    this.drawSome(view, 1, 1);
     this.context.putImageData(this.image, -this.margin, -this.margin);
   }
 
-  drawSome(xs, ys, radius, ratio, opacity, litness) {
-    const { pixels, margin } = this;
+  /** Draws the nodes with that flag in `focus.lit`, or all if it has none. */
+  drawSome({ xs, ys, radius }, opacity, litness) {
+    const { pixels, margin, ratio } = this;
     const { width, height } = this.image;
     const { lit } = focus;
     const stamps = new Array(SIZES.length * SUBPIXELS ** 2).fill(null);
@@ -73,16 +78,17 @@ class Dots {
       if (x < edge || y < edge || x >= width - edge || y >= height - edge) continue;
       const partX = ((x * SUBPIXELS) | 0) % SUBPIXELS;
       const partY = ((y * SUBPIXELS) | 0) % SUBPIXELS;
-      const { offsets, alphas } = (stamps[(sizeOf[node] * SUBPIXELS + partY) * SUBPIXELS + partX] ??= stampOf(
-        radius * SIZES[sizeOf[node]], (partX + 0.5) / SUBPIXELS, (partY + 0.5) / SUBPIXELS, width, opacity,
-      ));
+      const stamp = (sizeOf[node] * SUBPIXELS + partY) * SUBPIXELS + partX;
+      stamps[stamp] ??= stampOf(radius * ratio * SIZES[sizeOf[node]], partX, partY, width, opacity);
+      const { offsets, alphas } = stamps[stamp];
       const centre = (y | 0) * width + (x | 0);
       const color = pixelColors[node];
       for (let at = 0; at < offsets.length; at++) {
         const pixel = centre + offsets[at];
         const alpha = alphas[at];
         const below = pixels[pixel];
-        pixels[pixel] = below === 0 || alpha === 255 ? color | (alpha << 24) : over(color, alpha, below);
+        pixels[pixel] =
+          below === 0 || alpha === 255 ? color | (alpha << 24) : over(color, alpha, below);
       }
     }
   }

@@ -24,32 +24,43 @@ class Labels {
   claim(left, top, width, height) {
     const [right, bottom] = [left + width, top + height];
     const isFree =
-      left > 0 && top > 0 && right < this.view.width && bottom < this.view.height &&
-      this.boxes.every((box) => left > box.right || right < box.left || top > box.bottom || bottom < box.top);
+      left > 0 &&
+      top > 0 &&
+      right < this.view.width &&
+      bottom < this.view.height &&
+      this.boxes.every(
+        (box) => left > box.right || right < box.left || top > box.bottom || bottom < box.top,
+      );
     if (isFree) this.boxes.push({ left, top, right, bottom });
     return isFree;
   }
 
   ofGroups() {
     const { context, view } = this;
-    const candidates = focus.group === NONE ? groups.slice(0, MOST_CANDIDATES) : [groups[focus.group]];
+    const candidates =
+      focus.group === NONE ? groups.slice(0, MOST_CANDIDATES) : [groups[focus.group]];
     context.font = `600 12px ${view.theme.font}`;
     let written = 0;
     for (const group of candidates) {
       // The side of the square that the group's dots would fill.
       const side = Math.sqrt(group.nodes.length) * view.scale * data.spacing;
-      const isMinor = group.rank >= 12 && focus.group === NONE;
-      if (written === MOST_GROUP_LABELS || (isMinor && side < 36) || group.size === 1) continue;
+      const isMinor =
+        (group.rank >= 12 || group.nodes.length < nodeCount / 200) && focus.group === NONE;
+      if (written === MOST_GROUP_LABELS || (isMinor && side < 40) || group.size === 1) continue;
       group.heart ??= heartOf(group);
       const text = shortened(group.label, 36);
       const width = context.measureText(text).width + 18;
       const left = view.xs[group.heart] - width / 2;
       // A small group would be hidden by its own label.
-      const top = view.ys[group.heart] - 11 - (group.nodes.length < 400 ? 0.8 * side + 14 : 0);
+      const top = view.ys[group.heart] - 11 - (group.nodes.length < 100 ? 0.8 * side + 14 : 0);
       if (!this.claim(left - 4, top - 3, width + 8, 28)) continue;
       context.beginPath();
       context.roundRect(left, top, width, 22, 11);
-      Object.assign(context, { fillStyle: view.theme.paper, strokeStyle: group.color, lineWidth: 1.5 });
+      Object.assign(context, {
+        fillStyle: view.theme.paper,
+        strokeStyle: group.color,
+        lineWidth: 1.5,
+      });
       context.globalAlpha = 0.92;
       context.fill();
       context.globalAlpha = 1;
@@ -62,7 +73,7 @@ class Labels {
 
   ofNodes(candidates) {
     const { context, view } = this;
-    Object.assign(context, { font: `11px ${view.theme.font}`, lineWidth: 3, lineJoin: "round" });
+    Object.assign(context, { font: `11px ${view.theme.font}`, lineWidth: 4.5, lineJoin: "round" });
     Object.assign(context, { fillStyle: view.theme.ink, strokeStyle: view.theme.paper });
     let written = 0;
     for (const node of candidates.slice(0, MOST_CANDIDATES)) {

@@ -1,6 +1,5 @@
 // The map: what part is in view, how it is drawn, and how it answers the pointer and keys.
 
-const LARGEST_RADIUS = 8;
 /** With more links than this in view, they would be a haze, and slow. */
 const MOST_LINKS_DRAWN = 2500;
 /** Nodes get their names once their spacing is this many pixels. */
@@ -8,10 +7,14 @@ const SPACING_FOR_NAMES = 17;
 /** So few nodes that stand out get rings and names at any zoom. */
 const FEW = 200;
 const FLIGHT_MILLISECONDS = 450;
+/** On a dense screen, more dots than this are drawn at a lower resolution until the map rests. */
+const MOST_SHARP_DOTS = 5000;
+const REST_MILLISECONDS = 150;
 
 class MapView {
   box = byId("map");
   dots = new Dots(byId("dots"));
+  roughDots = new Dots(byId("rough-dots"));
   below = byId("links").getContext("2d");
   above = byId("labels").getContext("2d");
   /** Where each node is on the screen. */
@@ -35,11 +38,13 @@ class MapView {
     this.height = Math.max(1, this.box.clientHeight);
     this.ratio = Math.min(devicePixelRatio, 2);
     this.theme = theme();
-    for (const canvas of this.box.querySelectorAll("canvas")) {
-      [canvas.width, canvas.height] = [this.width, this.height].map((side) => Math.round(side * this.ratio));
+    const [width, height] = [this.width, this.height].map((side) => Math.ceil(side * this.ratio));
+    for (const context of [this.below, this.above]) {
+      Object.assign(context.canvas, { width, height });
+      context.scale(this.ratio, this.ratio);
     }
-    for (const context of [this.below, this.above]) context.scale(this.ratio, this.ratio);
-    this.dots.resize(LARGEST_RADIUS * this.ratio);
+    this.dots.resize(this.width, this.height, this.ratio);
+    this.roughDots.resize(this.width, this.height, 1);
     this.home = this.framing(allNodes);
     this.moveTo(wasHome ? this.home : this);
   }
@@ -47,7 +52,7 @@ class MapView {
   /** The centre and scale that show some nodes. */
   framing(some) {
     const { left, top, right, bottom } = boundsOf(some);
-    const fit = (room, span) => Math.max(room - 110, room / 2) / Math.max(span, 14 * data.spacing);
+    const fit = (room, span) => Math.max(room - 90, room / 2) / Math.max(span, 14 * data.spacing);
     const scale = Math.min(fit(this.width, right - left), fit(this.height, bottom - top));
     return { x: (left + right) / 2, y: (top + bottom) / 2, scale };
   }
@@ -59,7 +64,11 @@ class MapView {
 
   flyTo(target) {
     if (matchMedia("(prefers-reduced-motion)").matches) return this.moveTo(target);
-    this.flight = { from: { x: this.x, y: this.y, scale: this.scale }, target, start: performance.now() };
+    this.flight = {
+      from: { x: this.x, y: this.y, scale: this.scale },
+      target,
+      start: performance.now(),
+    };
     this.redraw();
   }
 
@@ -67,11 +76,19 @@ class MapView {
   zoom(factor, atX = this.width / 2, atY = this.height / 2) {
     const scale = clamp(this.scale * factor, this.home.scale / 2, 160 / data.spacing);
     const shift = 1 / this.scale - 1 / scale;
-    this.moveTo({ x: this.x + (atX - this.width / 2) * shift, y: this.y + (atY - this.height / 2) * shift, scale });
+    this.moveTo({
+      x: this.x + (atX - this.width / 2) * shift,
+      y: this.y + (atY - this.height / 2) * shift,
+      scale,
+    });
   }
 
   pan(right, down) {
-    this.moveTo({ x: this.x - right / this.scale, y: this.y - down / this.scale, scale: this.scale });
+    this.moveTo({
+      x: this.x - right / this.scale,
+      y: this.y - down / this.scale,
+      scale: this.scale,
+    });
   }
 
   /** Asks for a frame, in which the dots are drawn again only if they have changed. */
@@ -108,7 +125,13 @@ class MapView {
     }
     // Dots overlap a little from afar, so that crowds read as areas, and come apart close up.
     this.radius = clamp(0.78 * (scale * data.spacing) ** 0.66, 0.7, LARGEST_RADIUS);
-    this.dots.draw(xs, ys, this.radius, this.ratio);
+    const isRough = this.ratio > 1 && nodeCount > MOST_SHARP_DOTS && this.rest !== undefined;
+    this.show(isRough ? this.roughDots : this.dots);
+    clearTimeout(this.rest);
+    this.rest = setTimeout(() => {
+      this.rest = undefined;
+      if (isRough) this.show(this.dots);
+    }, REST_MILLISECONDS);
 
     const { lit } = focus;
     this.named = [];
@@ -118,10 +141,15 @@ class MapView {
     this.drawLinks();
   }
 
+  show(dots) {
+    dots.draw(this);
+    for (const it of [this.dots, this.roughDots]) it.context.canvas.hidden = it !== dots;
+  }
+
   drawLinks() {
     const { below, isInView } = this;
     const { lit } = focus;
-    below.clearRect(0, 0, this.width, this.height);
+    below.canvas.hidden = true;
     const shown = [];
     for (let end = 0; end < links.length; end += 2) {
       const a = links[end];
@@ -129,8 +157,13 @@ class MapView {
       if (!isInView[a] || !isInView[b] || (lit !== null && !(lit[a] && lit[b]))) continue;
       if (shown.push(a, b) > 2 * MOST_LINKS_DRAWN) return;
     }
+    below.canvas.hidden = false;
+    below.clearRect(0, 0, this.width, this.height);
     Object.assign(below, { strokeStyle: GREY, lineWidth: 1 / this.ratio });
-    below.globalAlpha = Math.min(1, this.ratio * (0.55 - 0.4 * Math.sqrt(shown.length / 2 / MOST_LINKS_DRAWN)));
+    below.globalAlpha = Math.min(
+      1,
+      this.ratio * (0.55 - 0.4 * Math.sqrt(shown.length / 2 / MOST_LINKS_DRAWN)),
+    );
     for (let end = 0; end < shown.length; end += 2) this.line(below, shown[end], shown[end + 1]);
   }
 
@@ -145,7 +178,13 @@ class MapView {
     const { above } = this;
     Object.assign(above, { fillStyle: colorOf(node), strokeStyle: color, lineWidth: 1.5 });
     above.beginPath();
-    above.arc(this.xs[node], this.ys[node], this.radius * SIZES[sizeOf[node]] + gap, 0, 2 * Math.PI);
+    above.arc(
+      this.xs[node],
+      this.ys[node],
+      this.radius * SIZES[sizeOf[node]] + gap,
+      0,
+      2 * Math.PI,
+    );
     above.fill();
     above.stroke();
   }
@@ -188,12 +227,16 @@ class MapView {
     this.box.classList.toggle("pointing", node !== NONE);
     if (node === NONE || !pointer) return tooltip.hide();
     const group = groups[nodes.group[node]];
-    const facts = [data.types[nodes.type[node]], nodes.key[node], counted(nodes.degree[node], "neighbour")];
+    const facts = [
+      data.types[nodes.type[node]],
+      nodes.key[node],
+      counted(nodes.degree[node], "neighbour"),
+    ];
     tooltip.show(
       pointer,
       headline(colorOf(node), nodes.name[node]),
       detail(facts.filter(Boolean).join(" · "), "quiet"),
-      detail(group ? [group.tag, group.title].filter(Boolean).join(": ") : "In no community"),
+      detail(group ? fullTitle(group) : "In no community"),
     );
   }
 

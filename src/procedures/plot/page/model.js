@@ -6,9 +6,26 @@ const nodeCount = nodes.x.length;
 const NONE = -1;
 
 const PALETTE = [
-  "#3f7fe0", "#f2822b", "#2fae6b", "#e0465a", "#9468dd", "#1fb5c9", "#e6b422", "#e56bb8",
-  "#8ab82e", "#a8683f", "#5057c4", "#12877f", "#f59688", "#b23a8c", "#7db7f0", "#a08f1c",
-  "#c49af0", "#6fd0a8", "#c9511c", "#56789c",
+  "#3f7fe0",
+  "#f2822b",
+  "#2fae6b",
+  "#e0465a",
+  "#9468dd",
+  "#1fb5c9",
+  "#e6b422",
+  "#e56bb8",
+  "#8ab82e",
+  "#a8683f",
+  "#5057c4",
+  "#12877f",
+  "#f59688",
+  "#b23a8c",
+  "#7db7f0",
+  "#a08f1c",
+  "#c49af0",
+  "#6fd0a8",
+  "#c9511c",
+  "#56789c",
 ];
 const GREY = "#9aa1ab";
 
@@ -18,23 +35,37 @@ function colorAt(rank) {
   const [hue, light] = [(rank * 137.508) % 360, 0.5 + 0.08 * (rank % 3)];
   const channel = (offset) => {
     const turn = (offset + hue / 30) % 12;
-    const level = light - 0.45 * (1 - light) * clamp(Math.min(turn - 3, 9 - turn), -1, 1);
-    return Math.round(255 * level).toString(16).padStart(2, "0");
+    const level = light - 0.52 * (1 - light) * clamp(Math.min(turn - 3, 9 - turn), -1, 1);
+    return Math.round(255 * level)
+      .toString(16)
+      .padStart(2, "0");
   };
   return `#${channel(0)}${channel(8)}${channel(4)}`;
 }
+
+const hasWords = (text) => /\p{L}/u.test(text);
+
+/** How many of the terms fit in a title. */
+function titleLength(terms) {
+  return [3, 2].find((count) => terms.slice(0, count).join(" · ").length <= 28) ?? 1;
+}
+
+/** A group's id and title together. */
+const fullTitle = ({ id, tag, title }) =>
+  title === id || title === tag ? tag : `${tag} · ${title}`;
 
 groups.forEach((group, rank) => {
   group.rank = rank;
   group.color = colorAt(rank);
   group.nodes = [];
-  // A group that a property names needs no other title.
-  const isNamed = !/^-?\d+$/.test(group.id);
-  const words = [...(isNamed ? [group.id] : []), ...group.terms];
-  group.title = words.slice(0, isNamed ? 1 : 3).join(" · ") || `Around ${group.members[0]}`;
-  group.label = words.slice(0, isNamed ? 1 : 2).join(" · ") || group.members[0];
-  group.moreTerms = words.slice(isNamed ? 1 : 3);
-  group.tag = isNamed ? "" : `Community ${group.id}`;
+  group.tag = data.areCommunities ? `Community ${group.id}` : `${data.color}: ${group.id}`;
+  // A group that a property names in words needs no other title.
+  const isNamed = !data.areCommunities && hasWords(group.id);
+  const [count, fallback] = isNamed ? [0, group.id] : [titleLength(group.terms), group.tag];
+  group.title = group.terms.slice(0, count).join(" · ") || fallback;
+  group.moreTerms = group.terms.slice(count);
+  const leader = !isNamed && hasWords(group.members[0]) ? group.members[0] : fallback;
+  group.label = group.terms.slice(0, Math.min(count, 2)).join(" · ") || leader;
 });
 nodes.group.forEach((group, node) => groups[group]?.nodes.push(node));
 

@@ -5,12 +5,17 @@ const LEGEND_PAGE = 100;
 
 function writeHeader() {
   const { totals, color, embedding, subgraph } = data;
-  document.title = byId("title").textContent = color ?? "Communities";
+  const title = data.areCommunities ? "Communities" : "Groups";
+  document.title = byId("title").textContent = color ? `${title}: ${color}` : title;
   byId("totals").textContent =
-    [counted(totals.nodes, "node"), counted(totals.edges, "edge")].join(" and ") + (subgraph ? ` in ${subgraph}` : "");
+    [counted(totals.nodes, "node"), counted(totals.edges, "edge")].join(" and ") +
+    (subgraph ? ` in ${subgraph}` : "");
+  const layout = data.areCommunities ? "links and communities" : "links";
   byId("sources").textContent =
-    `Placed by ${embedding ?? "their links"}, coloured by ${color ?? "Leiden's communities"}`;
-  byId("notes").append(...data.notes.map((note) => element("li", "", `${note.replaceAll("`", "")}.`)));
+    `Placed by ${embedding ?? layout}${color ? "" : ", found by Leiden"}`;
+  byId("notes").append(
+    ...data.notes.map((note) => element("li", "", `${note.replaceAll("`", "")}.`)),
+  );
   byId("empty").hidden = nodeCount > 0;
 }
 
@@ -18,7 +23,9 @@ function spanOf({ first, last }) {
   if (first === null) return "";
   // A bare year is stored as its first day.
   const areYears = [first, last].every((time) => /^\d{4}-01-01$/.test(time));
-  const [from, to] = [first, last].map((time) => (areYears ? time.slice(0, 4) : readableTime(time)));
+  const [from, to] = [first, last].map((time) =>
+    areYears ? time.slice(0, 4) : readableTime(time),
+  );
   return from === to ? from : `${from} to ${to}`;
 }
 
@@ -51,20 +58,32 @@ class Panel {
     this.listed = groups;
     if (words.length) {
       this.nodeTexts ??= nodes.name.map((name, node) => folded(`${name} ${nodes.key[node] ?? ""}`));
-      this.groupTexts ??= groups.map((it) => folded([it.tag || it.id, ...it.terms, ...it.members].join(" ")));
+      this.groupTexts ??= groups.map((it) =>
+        folded([it.tag, ...it.terms, ...it.members].join(" ")),
+      );
       const exact = folded(query.trim());
-      const isExact = (node) => this.nodeTexts[node].startsWith(`${exact} `) || this.nodeTexts[node].endsWith(` ${exact}`);
+      const isExact = (node) =>
+        this.nodeTexts[node].startsWith(`${exact} `) || this.nodeTexts[node].endsWith(` ${exact}`);
       matches = byImportance.filter((node) => fits(this.nodeTexts[node]));
       matches = [...matches.filter(isExact), ...matches.filter((node) => !isExact(node))];
       this.listed = groups.filter((group) => fits(this.groupTexts[group.rank]));
     }
-    focus.set({ matches: matches?.length ? matches : null, node: NONE, chosen: NONE, previewed: NONE });
+    focus.set({
+      matches: matches?.length ? matches : null,
+      node: NONE,
+      chosen: NONE,
+      previewed: NONE,
+    });
 
     byId("found").hidden = !matches;
     byId("found-heading").textContent = counted(matches?.length ?? 0, "node");
-    byId("results").replaceChildren(...(matches ?? []).slice(0, MOST_RESULTS).map((node) => this.result(node)));
-    const total = !matches && data.totals.groups > groups.length ? ` of ${number(data.totals.groups)}` : "";
-    byId("legend-heading").textContent = counted(this.listed.length, "community", "communities") + total;
+    byId("results").replaceChildren(
+      ...(matches ?? []).slice(0, MOST_RESULTS).map((node) => this.result(node)),
+    );
+    const total =
+      !matches && data.totals.groups > groups.length ? ` of ${number(data.totals.groups)}` : "";
+    const noun = data.areCommunities ? ["community", "communities"] : ["group"];
+    byId("legend-heading").textContent = counted(this.listed.length, ...noun) + total;
     byId("legend").replaceChildren();
     byId("lists").scrollTop = 0;
     this.buttons.clear();
@@ -72,7 +91,11 @@ class Panel {
   }
 
   result(node) {
-    const button = element("button", "", headline(colorOf(node), nodes.name[node], data.types[nodes.type[node]]));
+    const button = element(
+      "button",
+      "",
+      headline(colorOf(node), nodes.name[node], data.types[nodes.type[node]]),
+    );
     button.title = nodes.name[node];
     button.onpointerenter = () => this.map.hover(node);
     button.onpointerleave = () => this.map.hover(NONE);
@@ -88,7 +111,10 @@ class Panel {
     const next = this.listed.slice(this.buttons.size, this.buttons.size + LEGEND_PAGE);
     byId("legend").append(...next.map((group) => this.entry(group)));
     const left = this.listed.length - this.buttons.size;
-    Object.assign(byId("more"), { hidden: left === 0, textContent: `Show more (${number(left)} left)` });
+    Object.assign(byId("more"), {
+      hidden: left === 0,
+      textContent: `Show more (${number(left)} left)`,
+    });
   }
 
   entry(group) {
@@ -98,8 +124,9 @@ class Panel {
       "",
       headline(group.color, group.title, number(group.size)),
       detail(group.moreTerms.join(" · ")),
+      detail(fullTitle(group) === group.tag ? "" : group.tag, "extra"),
       detail(group.members.join(", "), "quiet"),
-      detail([group.tag, types.join(", ")].filter(Boolean).join(": "), "extra"),
+      detail(types.join(", "), "extra"),
       detail(spanOf(group), "extra"),
     );
     button.ariaPressed = group.rank === focus.chosen;

@@ -10,7 +10,12 @@ const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCa
 
 function shortened(text, most) {
   const letters = [...text];
-  return letters.length > most ? `${letters.slice(0, most - 1).join("").trimEnd()}…` : text;
+  return letters.length > most
+    ? `${letters
+        .slice(0, most - 1)
+        .join("")
+        .trimEnd()}…`
+    : text;
 }
 
 /** An ISO 8601 time, as people write it. */
@@ -27,7 +32,13 @@ function element(tag, className, ...children) {
 function headline(color, name, aside = "") {
   const swatch = element("span", "swatch");
   swatch.style.background = color;
-  return element("span", "headline", swatch, element("span", "name", name), element("span", "quiet", aside));
+  return element(
+    "span",
+    "headline",
+    swatch,
+    element("span", "name", name),
+    element("span", "quiet", aside),
+  );
 }
 
 /** A line below a headline, or nothing if there is nothing to say. */
@@ -40,7 +51,8 @@ const tooltip = {
     const { box } = this;
     box.replaceChildren(...lines);
     box.hidden = false;
-    const beside = (at, size, room) => Math.max(0, at + size + 24 > room ? at - size - 14 : at + 14);
+    const beside = (at, size, room) =>
+      Math.max(0, at + size + 24 > room ? at - size - 14 : at + 14);
     const x = beside(pointer.clientX, box.offsetWidth, innerWidth);
     const y = beside(pointer.clientY, box.offsetHeight, innerHeight);
     box.style.transform = `translate(${x}px, ${y}px)`;
