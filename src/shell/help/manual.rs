@@ -14,7 +14,7 @@ pub static PAGES: LazyLock<Vec<Page>> = LazyLock::new(|| {
         "language" "time" "functions" "files" "procedures" "methods" "communities"
         "describe_communities" "plot" "embed" "nearest" "walks" "links" "evolve"
         "evaluate_communities" "evaluate_embedding" "evaluate_links" "history" "refresh" "catalog"
-        "maintenance" "tuning" "limits" "storage" "shell" "migrating" "tutorial"
+        "maintenance" "tuning" "limits" "storage" "shell" "migrating" "tutorial" "rust" "python"
     );
     pages.into_iter().map(|(name, text)| Page { name, text, blocks: blocks(text) }).collect()
 });
