@@ -28,6 +28,11 @@ pub(crate) trait Disk: Send + Sync {
     /// Takes an exclusive lock, which lasts as long as what is returned. `None` if it is held.
     fn lock(&self, name: &str) -> io::Result<Option<Box<dyn Send>>>;
 
+    /// Differs between any two files that exist at once, where the system can tell.
+    fn identity(&self, _name: &str) -> io::Result<(u64, u64)> {
+        Ok((0, 0))
+    }
+
     fn path(&self, name: &str) -> PathBuf {
         if name.is_empty() { self.folder().to_owned() } else { self.folder().join(name) }
     }
@@ -142,6 +147,12 @@ impl Disk for Folder {
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error),
         }
+    }
+
+    #[cfg(unix)]
+    fn identity(&self, name: &str) -> io::Result<(u64, u64)> {
+        use std::os::unix::fs::MetadataExt;
+        fs::metadata(self.path(name)).map(|file| (file.dev(), file.ino()))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Making commits durable: by the log if they are small, and otherwise by a checkpoint.
 
+use std::io;
 use std::sync::Arc;
 
 use super::disk::{Disk, InFile};
@@ -27,6 +28,8 @@ pub(crate) struct Files {
     /// A forked child shares the lock, and must not write.
     process: u32,
     _lock: Box<dyn Send>,
+    /// The locked file. If its name leads to another, so does the folder's.
+    identity: (u64, u64),
 }
 
 impl Writer {
@@ -51,7 +54,9 @@ impl Writer {
         folder.sync_folder().in_file(folder, "")?;
         manifest.remove_unlisted(folder);
         let (last_generation, process) = (manifest.generation, std::process::id());
-        let files = Files { disk, log, last_generation, is_in_doubt: false, process, _lock };
+        let identity = folder.identity(LOCK).in_file(folder, LOCK)?;
+        let files =
+            Files { disk, log, last_generation, is_in_doubt: false, process, _lock, identity };
         Ok((Self::Folder(files), state))
     }
 
@@ -67,7 +72,7 @@ impl Writer {
                 return self.checkpoint(&state);
             }
             Self::Folder(files) => {
-                files.require_own_process()?;
+                files.require_lock()?;
                 let appended = files.log.append(&*files.disk, commit, &state);
                 files.is_in_doubt = appended.is_err();
                 appended?;
@@ -106,7 +111,7 @@ impl Writer {
     /// Leaves the log empty, so that the next open has nothing to replay and nothing in a closed
     /// database can pass for a torn write. If that fails, the log still has every commit.
     pub fn close(&mut self, state: &State) {
-        if matches!(self, Self::Folder(files) if files.require_own_process().is_ok())
+        if matches!(self, Self::Folder(files) if files.require_lock().is_ok())
             && (!self.is_dirty() || self.checkpoint(state).is_ok())
             && let Self::Folder(files) = self
         {
@@ -116,15 +121,24 @@ impl Writer {
 }
 
 impl Files {
-    fn require_own_process(&self) -> Result<()> {
-        if self.process == std::process::id() {
-            return Ok(());
+    fn require_lock(&self) -> Result<()> {
+        if self.process != std::process::id() {
+            return Err(Error::Locked(self.disk.folder().to_owned()));
         }
-        Err(Error::Locked(self.disk.folder().to_owned()))
+        match self.disk.identity(LOCK) {
+            Ok(identity) if identity == self.identity => Ok(()),
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(error).in_file(&*self.disk, LOCK)
+            }
+            _ => {
+                let cause = "it was removed or moved while the database was open";
+                Err(io::Error::other(cause)).in_file(&*self.disk, LOCK)
+            }
+        }
     }
 
     fn save(&mut self, state: &mut State) -> Result<()> {
-        self.require_own_process()?;
+        self.require_lock()?;
         let (disk, generation) = (&*self.disk, self.last_generation + 1);
         let manifest = Manifest::save(disk, state, generation, false)
             .and_then(|manifest| manifest.stage(disk).map(|()| manifest))
