@@ -221,9 +221,15 @@ impl Database {
     }
 
     /// A handle that cancels whatever runs through this database, its clones and their
-    /// transactions. To cancel one statement among several, give it a [session](Database::session).
+    /// transactions.
     pub fn cancel_handle(&self) -> CancelHandle {
         self.settings.cancel.clone()
+    }
+
+    /// Replaces that handle, with the same reach as [`Database::set_limits`]. A clone with a new
+    /// one can be cancelled by itself.
+    pub fn set_cancel_handle(&mut self, handle: CancelHandle) {
+        Arc::make_mut(&mut self.settings).cancel = handle;
     }
 
     fn managed(&self) -> Session {

@@ -15,7 +15,7 @@ const STEP_ROWS: usize = 4096;
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Vectors {
-    /// Each node's key or, in a table without one, its `id()`.
+    /// Each node's key. Failing that it is its property `id`, or else its `id()`.
     pub keys: Vec<Value>,
     /// The length of a vector.
     pub dim: usize,
@@ -34,14 +34,14 @@ impl Vectors {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Communities {
-    /// Each node's key or, in a table without one, its `id()`.
+    /// Each node's key. Failing that it is its property `id`, or else its `id()`.
     pub keys: Vec<Value>,
     /// Each node's community.
     pub ids: Vec<i64>,
 }
 
 impl Neighbours {
-    /// The key of each of a query's [nodes](Self::nodes) or, in a table without one, its `id()`.
+    /// The keys of a query's [nodes](Self::nodes), as in [`Vectors::keys`].
     pub fn keys(&self, query: usize) -> Result<Vec<Value>> {
         let mut keys = Vec::with_capacity(self.nodes(query).len());
         for same in self.nodes(query).chunk_by(|a, b| a.table == b.table) {
@@ -53,11 +53,12 @@ impl Neighbours {
 }
 
 fn add_keys(nodes: &Nodes, rows: &[u32], keys: &mut Vec<Value>) -> Result<()> {
-    let id = |&row| Value::Int(NodeId { table: nodes.id(), row }.number());
-    match nodes.schema().key.and_then(|key| nodes.column(key)) {
-        Some(key) => keys.extend(key.gather(rows)?.iter()),
-        None => keys.extend(rows.iter().map(id)),
-    }
+    let key = nodes.schema().key.or_else(|| Some(nodes.schema().column("id")?.id));
+    let given = key.and_then(|key| nodes.column(key)).map(|key| key.gather(rows)).transpose()?;
+    keys.extend(rows.iter().enumerate().map(|(at, &row)| {
+        let key = given.as_ref().map(|given| given.get(at)).filter(|key| !key.is_null());
+        key.unwrap_or_else(|| Value::Int(NodeId { table: nodes.id(), row }.number()))
+    }));
     Ok(())
 }
 

@@ -29,8 +29,9 @@ def to_networkx(rows: _native.Rows, directed: bool, multigraph: bool) -> Any:
     gather(rows.rewound().fetch())
     ends = {end for edge in edges.values() for end in (edge.source, edge.target)}
     nodes.update((end, rows.node(end)) for end in sorted(ends - nodes.keys()))
-    keys = {node.key for node in nodes.values()} - {None}
-    names = {it.id: it.key if len(keys) == len(nodes) else it.id for it in nodes.values()}
+    names = {node.id: key_of(node) for node in nodes.values()}
+    if len(set(names.values()) - {None}) < len(nodes):
+        names = {node: node for node in nodes}
 
     kind = "Multi" * multigraph + "Di" * directed + "Graph"
     graph = getattr(_frames.require("networkx"), kind)()
@@ -42,6 +43,11 @@ def to_networkx(rows: _native.Rows, directed: bool, multigraph: bool) -> Any:
         for edge in edges.values()
     )
     return graph
+
+
+def key_of(node: Node) -> Any:
+    key = node.properties.get("id") if node.key is None else node.key
+    return None if isinstance(key, list) else key
 
 
 def node_rows(graph: Any, key: str) -> list[dict[str, Any]]:

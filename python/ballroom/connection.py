@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
-from ballroom import _frames, _graphs, _native
+from ballroom import _folders, _frames, _graphs, _native
 from ballroom.errors import ArgumentError
 from ballroom.result import Result, Stream
 from ballroom.values import Progress
@@ -44,7 +44,11 @@ def connect(
         raise ArgumentError("`timeout` and `memory_limit` must be finite and above 0")
     time = None if timeout is None else datetime.timedelta(seconds=min(timeout, 1e12))
     memory = None if memory_limit is None else int(memory_limit)
-    return Connection(_native.Handle(path, read_only, time, memory), weakref.WeakSet())
+    with _folders.lock:
+        root = (
+            _native.Handle(path, read_only) if path is None or read_only else _folders.writer(path)
+        )
+        return Connection(root.sibling(time, memory), root)
 
 
 class _Calls:
@@ -184,7 +188,12 @@ class _Calls:
 class Connection(_Calls):
     """An open database, from `connect`. Threads may share it. Each statement commits by itself."""
 
-    __slots__ = ()
+    __slots__ = ("_root",)
+
+    def __init__(self, handle: _native.Handle, root: _native.Handle) -> None:
+        super().__init__(handle, weakref.WeakSet())
+        # Kept so that other connections to the folder can find it.
+        self._root: _native.Handle | None = root
 
     def transaction(self, *, read_only: bool = False) -> Transaction:
         """Starts a transaction, once any other that writes has ended.
@@ -203,7 +212,9 @@ class Connection(_Calls):
         """Stops its streams, rolls back its transactions, and lets go of the folder."""
         for holder in list(self._open):
             holder.close()
-        self._handle.close()
+        with _folders.lock:
+            self._handle.close()
+            self._root = None
 
     def __enter__(self) -> Self:
         return self

@@ -77,8 +77,8 @@ class Result:
     def to_networkx(self, *, directed: bool = True, multigraph: bool = True) -> networkx.Graph:
         """The nodes, edges and paths in the rows, and the ends of those edges.
 
-        A node is named by its key if all have different ones, and otherwise by its id. Besides
-        their properties, nodes have the attribute `_labels` and edges `_type`.
+        A node is named by its key or its property `id` if all have different ones, and otherwise
+        by its id. Besides their properties, nodes have the attribute `_labels` and edges `_type`.
         """
         return _graphs.to_networkx(self._rows, directed, multigraph)
 

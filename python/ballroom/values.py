@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 from ballroom.errors import DataTypeError
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would make each several times slower to build.
+@dataclass(slots=True, unsafe_hash=True)
 class Node:
     """A node as a statement left it. `node["title"]` is a property. Equal ids make equal nodes."""
 
@@ -28,7 +29,7 @@ class Node:
         return self.properties[name]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Edge:
     """An edge as a statement left it. `source` and `target` are the ids of nodes."""
 

@@ -1,5 +1,6 @@
 //! A database or a transaction, with the calls that both have.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,15 +8,16 @@ use std::time::Duration;
 use arrow_array::ffi_stream::RecordBatchStreamReader;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_pyarrow::FromPyArrow;
-use ballroom::{Appender, Database, Limits, Transaction, Value};
+use ballroom::{Appender, CancelHandle, Database, Limits, Transaction, Value};
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray2, PyUntypedArrayMethods};
 use parking_lot::Mutex;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use crate::arrays::{Arrays, Found, Search};
 use crate::errors::{Failure, exception};
-use crate::process::{self, Owned};
+use crate::process::{self, Caller, Owned};
 use crate::results::{Rows, Stream};
 use crate::watcher::{Call, Watcher};
 use crate::{arrays, parameters};
@@ -25,7 +27,7 @@ const STEP_ROWS: usize = 4096;
 
 type Callback = Option<Py<PyAny>>;
 
-#[pyclass(frozen, module = "ballroom._native")]
+#[pyclass(frozen, weakref, module = "ballroom._native")]
 pub struct Handle(Target);
 
 enum Target {
@@ -45,28 +47,26 @@ impl Connection {
         self.database.lock().clone()
     }
 
-    fn database(&self, py: Python) -> PyResult<Database> {
-        let owned = self.owned();
-        if let Some((folder, limits)) = &self.reopening
-            && owned.is_inherited()
-        {
-            let database = open(py, Some(folder), true, *limits)?;
-            *self.database.lock() = Arc::new(Owned::new("connection", database.clone()));
-            return Ok(database);
+    fn database(&self, caller: Caller) -> Result<Database, Failure> {
+        let found = self.database.lock().get(caller);
+        match &self.reopening {
+            Some((folder, limits)) if found.is_err() && self.owned().is_inherited() => {
+                let database = open(caller, Some(folder), true, *limits)?;
+                *self.database.lock() = Arc::new(Owned::new("connection", database.clone()));
+                Ok(database)
+            }
+            _ => found,
         }
-        let database = owned.lock().map(|database| database.clone());
-        Ok(database?)
     }
 }
 
 fn open(
-    py: Python,
+    caller: Caller,
     folder: Option<&PathBuf>,
     read_only: bool,
     limits: Limits,
-) -> PyResult<Database> {
-    process::enter(py)?;
-    let mut database = process::detached(py, || {
+) -> Result<Database, Failure> {
+    let mut database = caller.detached(|| {
         Ok(match folder {
             Some(folder) if read_only => Database::open_read_only(folder),
             Some(folder) => Database::open(folder),
@@ -80,18 +80,18 @@ fn open(
 /// Runs `$work` with `$target` as the database or the transaction, whose methods are alike.
 macro_rules! call {
     ($handle:ident, $py:ident, $watcher:expr, $call:expr, |$target:ident| $work:expr) => {{
-        let watcher: &Arc<Watcher> = &$watcher;
+        let (caller, watcher): (_, &Arc<Watcher>) = (process::enter($py)?, &$watcher);
         match &$handle.0 {
             Target::Database(connection) => {
-                let database = connection.database($py)?;
-                watcher.run($py, $call, || {
+                let database = connection.database(caller)?;
+                watcher.run(caller, $call, || {
                     // Moved in, since it may be the last handle and closing takes time.
                     let mut $target = database;
                     $target.set_observer(watcher.clone());
                     Ok($work?)
                 })
             }
-            Target::Transaction(transaction) => watcher.run($py, $call, || {
+            Target::Transaction(transaction) => watcher.run(caller, $call, || {
                 let mut $target = transaction.lock()?;
                 $target.set_observer(watcher.clone());
                 Ok($work?)
@@ -103,18 +103,25 @@ macro_rules! call {
 #[pymethods]
 impl Handle {
     #[new]
-    fn new(
+    fn new(py: Python, folder: Option<PathBuf>, read_only: bool) -> PyResult<Self> {
+        let limits = Limits::default();
+        let database = open(process::enter(py)?, folder.as_ref(), read_only, limits)?;
+        let folder = folder.filter(|_| read_only).map(std::path::absolute).transpose()?;
+        Ok(Self::of(database, folder.map(|folder| (folder, limits))))
+    }
+
+    /// Another connection to the same database, with limits and interruptions of its own.
+    fn sibling(
+        &self,
         py: Python,
-        folder: Option<PathBuf>,
-        read_only: bool,
         timeout: Option<Duration>,
         memory: Option<u64>,
     ) -> PyResult<Self> {
-        let limits = Limits { memory, timeout };
-        let database = Owned::new("connection", open(py, folder.as_ref(), read_only, limits)?);
-        let folder = folder.filter(|_| read_only).map(std::path::absolute).transpose()?;
-        let (database, reopening) = (Mutex::new(database.into()), folder.map(|it| (it, limits)));
-        Ok(Self(Target::Database(Connection { database, reopening })))
+        let (connection, limits) = (self.connection()?, Limits { memory, timeout });
+        let mut database = connection.database(process::enter(py)?)?;
+        database.set_limits(limits);
+        database.set_cancel_handle(CancelHandle::default());
+        Ok(Self::of(database, connection.reopening.clone().map(|(folder, _)| (folder, limits))))
     }
 
     fn execute(
@@ -152,12 +159,16 @@ impl Handle {
         progress: Callback,
     ) -> PyResult<Rows> {
         let options = parameters::map(Some(options))?;
-        let mut reader = RecordBatchStreamReader::from_pyarrow_bound(data)?;
+        let unreadable = |cause: &dyn Display| {
+            exception(py, "ArgumentError", &format!("cannot read the data as a table: {cause}"))
+        };
+        let reader = RecordBatchStreamReader::from_pyarrow_bound(data);
+        let is_ours = |error: &PyErr| error.is_instance_of::<PyValueError>(py);
+        let mut reader = reader.map_err(|it| if is_ours(&it) { unreadable(&it) } else { it })?;
         let mut batches = Vec::new();
         while let Some(batch) = py.detach(|| reader.next()) {
             py.check_signals()?;
-            let unreadable = |cause| format!("cannot read the data: {cause}");
-            batches.push(batch.map_err(|it| exception(py, "ArgumentError", &unreadable(it)))?);
+            batches.push(batch.map_err(|cause| unreadable(&cause))?);
         }
         if batches.is_empty() {
             batches.push(RecordBatch::new_empty(reader.schema()));
@@ -224,18 +235,19 @@ impl Handle {
     }
 
     fn begin(&self, py: Python, read_only: bool) -> PyResult<Self> {
-        let (mut database, watcher) = (self.connection()?.database(py)?, Watcher::new(None));
+        let caller = process::enter(py)?;
+        let (mut database, watcher) = (self.connection()?.database(caller)?, Watcher::new(None));
         database.set_observer(watcher.clone());
         let begin =
             move || Ok(if read_only { database.begin_read_only() } else { database.begin() }?);
-        let transaction = watcher.run(py, Call::default(), begin)?;
+        let transaction = watcher.run(caller, Call::default(), begin)?;
         Ok(Self(Target::Transaction(Owned::new("transaction", transaction))))
     }
 
     fn commit(&self, py: Python) -> PyResult<()> {
         let Target::Transaction(transaction) = &self.0 else { return Ok(()) };
         let watcher = Watcher::new(None);
-        watcher.run(py, Call::default(), || {
+        watcher.run(process::enter(py)?, Call::default(), || {
             let mut transaction = transaction.take()?;
             transaction.set_observer(watcher.clone());
             Ok(transaction.commit()?)
@@ -243,7 +255,7 @@ impl Handle {
     }
 
     fn interrupt(&self, py: Python) -> PyResult<()> {
-        self.connection()?.database(py)?.cancel_handle().cancel();
+        self.connection()?.database(process::enter(py)?)?.cancel_handle().cancel();
         Ok(())
     }
 
@@ -257,6 +269,11 @@ impl Handle {
 }
 
 impl Handle {
+    fn of(database: Database, reopening: Option<(PathBuf, Limits)>) -> Self {
+        let database = Mutex::new(Owned::new("connection", database).into());
+        Self(Target::Database(Connection { database, reopening }))
+    }
+
     fn connection(&self) -> Result<&Connection, Failure> {
         match &self.0 {
             Target::Database(connection) => Ok(connection),

@@ -37,13 +37,21 @@ impl Drop for Thread {
     }
 }
 
-/// Readies this thread for the library, and says whether it is Python's main thread.
-pub fn enter(py: Python) -> PyResult<bool> {
+/// A thread that is ready to call the library.
+#[derive(Clone, Copy)]
+pub struct Caller<'py> {
+    pub py: Python<'py>,
+    pub is_main: bool,
+    process: u32,
+}
+
+/// Readies this thread for the library.
+pub fn enter(py: Python<'_>) -> PyResult<Caller<'_>> {
     let process = process::id();
     let (known, is_main, has_pool) =
         THREAD.with_borrow(|it| (it.process, it.is_main, it.pool.is_some()));
     if known == process {
-        return Ok(is_main);
+        return Ok(Caller { py, is_main, process });
     }
     if has_pool {
         let message = "this process was forked from a forked one that had used Ballroom; start it with \
@@ -61,19 +69,21 @@ pub fn enter(py: Python) -> PyResult<bool> {
     let pool = is_forked.then(|| builder.use_current_thread().build()).transpose();
     let pool = pool.map_err(|cause| Failure::Misuse(format!("cannot start threads: {cause}")))?;
     THREAD.set(Thread { process, is_main, pool });
-    Ok(is_main)
+    Ok(Caller { py, is_main, process })
 }
 
-/// Runs `work` without the GIL. The thread must have been through [`enter`].
-pub fn detached<T: Send>(
-    py: Python,
-    work: impl FnOnce() -> Result<T, Failure> + Send,
-) -> Result<T, Failure> {
-    py.detach(|| catch_unwind(AssertUnwindSafe(work))).unwrap_or_else(|panic| {
-        let message = panic.downcast_ref::<String>().map(String::as_str);
-        let message = message.or_else(|| panic.downcast_ref().copied()).unwrap_or("a panic");
-        Err(Failure::Panic(message.into()))
-    })
+impl Caller<'_> {
+    /// Runs `work` without the GIL.
+    pub fn detached<T: Send>(
+        self,
+        work: impl FnOnce() -> Result<T, Failure> + Send,
+    ) -> Result<T, Failure> {
+        self.py.detach(|| catch_unwind(AssertUnwindSafe(work))).unwrap_or_else(|panic| {
+            let message = panic.downcast_ref::<String>().map(String::as_str);
+            let message = message.or_else(|| panic.downcast_ref().copied()).unwrap_or("a panic");
+            Err(Failure::Panic(message.into()))
+        })
+    }
 }
 
 /// Something of the library's that can be closed, and that only its own process may touch.
@@ -93,6 +103,15 @@ impl<T: Send> Owned<T> {
         self.process != process::id()
     }
 
+    /// A clone, as [`Self::lock`] would allow it, without asking the system for the process again.
+    pub fn get(&self, caller: Caller) -> Result<T, Failure>
+    where
+        T: Clone,
+    {
+        let slot = (self.process == caller.process).then(|| self.value.try_lock()).flatten();
+        slot.and_then(|slot| slot.clone()).map_or_else(|| Ok(self.lock()?.clone()), Ok)
+    }
+
     /// Never waits, since the holder may be further up this thread's stack.
     pub fn lock(&self) -> Result<MappedMutexGuard<'_, T>, Failure> {
         MutexGuard::try_map(self.slot()?, Option::as_mut).map_err(|_| self.misuse("is closed"))
@@ -105,9 +124,12 @@ impl<T: Send> Owned<T> {
     /// Drops the value, unless it is busy or inherited. That may wait for threads that want the GIL.
     pub fn close(&self, py: Python) {
         if let Ok(value) = self.take() {
+            // Python may be dropping us on the way out of an exception.
+            let passing = PyErr::take(py);
             // This fails only where the thread could not have made the value.
             let _ = enter(py);
             py.detach(|| drop(value));
+            passing.into_iter().for_each(|passing| passing.restore(py));
         }
     }
 

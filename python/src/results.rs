@@ -103,8 +103,7 @@ impl Rows {
 
     /// Every row, as the capsule of Arrow's C stream interface.
     fn arrow_stream<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyCapsule>> {
-        process::enter(py)?;
-        let batches = process::detached(py, || Ok(self.all.to_arrow()?))?;
+        let batches = process::enter(py)?.detached(|| Ok(self.all.to_arrow()?))?;
         let schema = batches[0].schema();
         let reader = RecordBatchIterator::new(batches.into_iter().map(Ok), schema);
         let stream = FFI_ArrowArrayStream::new(Box::new(reader));
@@ -140,7 +139,7 @@ impl Stream {
     fn next_batch(&self, py: Python, at_least: usize) -> PyResult<Option<Rows>> {
         let call = Call { statement: Some(&self.text), fingerprint: None };
         let next = || Ok(self.stream.lock()?.next_batch(at_least)?);
-        Ok(self.watcher.run(py, call, next)?.map(Rows::from))
+        Ok(self.watcher.run(process::enter(py)?, call, next)?.map(Rows::from))
     }
 
     fn close(&self, py: Python) {

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 
 use crate::errors::Failure;
 use crate::interrupt::Listener;
-use crate::process;
+use crate::process::Caller;
 
 /// Listening costs more than a point query. So a call that ended within this time when it was last
 /// made starts to listen only once it has run this long.
@@ -32,7 +32,7 @@ thread_local! {
 pub struct Call<'a> {
     /// The text that errors point into.
     pub statement: Option<&'a str>,
-    /// The same for calls that tend to take the same time.
+    /// The same for calls that tend to take the same time. Such a call has a new watcher.
     pub fingerprint: Option<isize>,
 }
 
@@ -58,13 +58,14 @@ impl Watcher {
     /// Runs `work` without the GIL. It must make this watcher the observer of what it calls.
     pub fn run<T: Send>(
         &self,
-        py: Python,
+        caller: Caller,
         call: Call,
         work: impl FnOnce() -> Result<T, Failure> + Send,
     ) -> PyResult<T> {
-        let outcome = match process::enter(py)? {
-            true => self.run_on_main_thread(py, call.fingerprint, work)?,
-            false => process::detached(py, work),
+        let py = caller.py;
+        let outcome = match caller.is_main {
+            true => self.run_on_main_thread(caller, call.fingerprint, work)?,
+            false => caller.detached(work),
         };
         if let Some(raised) = self.raised.lock().take() {
             return Err(raised);
@@ -76,28 +77,27 @@ impl Watcher {
 
     fn run_on_main_thread<T: Send>(
         &self,
-        py: Python,
+        caller: Caller,
         fingerprint: Option<isize>,
         work: impl FnOnce() -> Result<T, Failure> + Send,
     ) -> PyResult<Result<T, Failure>> {
         let slot = |calls: &[Cell<isize>; 127], print: isize| print.unsigned_abs() % calls.len();
         let was_quick = |print| QUICK_CALLS.with(|calls| calls[slot(calls, print)].get() == print);
-        let started = self.made.elapsed();
-        self.look_again(started + QUICK);
+        self.look_again(QUICK);
         if fingerprint.is_some_and(was_quick) {
             SHOULD_LISTEN.set(true);
         } else {
-            self.listen(py);
+            self.listen(caller.py);
         }
-        let outcome = process::detached(py, work);
+        let outcome = caller.detached(work);
         SHOULD_LISTEN.set(false);
         self.next_look.store(NEVER, Relaxed);
         if let Some(print) = fingerprint {
-            let is_quick = self.made.elapsed() - started < QUICK;
+            let is_quick = self.made.elapsed() < QUICK;
             QUICK_CALLS.with(|calls| calls[slot(calls, print)].set(print * isize::from(is_quick)));
         }
         let listener = self.listener.lock().take();
-        listener.map(|listener| listener.stop(py)).transpose()?;
+        listener.map(|listener| listener.stop(caller.py)).transpose()?;
         Ok(outcome)
     }
 

@@ -1,4 +1,5 @@
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -53,19 +54,42 @@ def test_a_write_beside_ones_own_transaction_is_an_error(db):
         db.execute("BEGIN")
 
 
-def test_closing_lets_go_of_the_folder(tmp_path):
+def test_closing_lets_go_of_the_folder(tmp_path, python):
     with ballroom.connect(tmp_path / "db") as db:
         kept = db.execute("CREATE (n:A {x: 1}) RETURN n")
-        with pytest.raises(ballroom.StorageError):
-            ballroom.connect(tmp_path / "db")
         stream, tx = db.stream("UNWIND range(1, 100000) AS i RETURN i"), db.transaction()
         tx.execute("CREATE ()")
     for call in (lambda: db.execute("RETURN 1"), lambda: next(stream), tx.commit):
         with pytest.raises(ballroom.InterfaceError, match="closed"):
             call()
     assert kept.fetchone()[0]["x"] == 1
-    with ballroom.connect(tmp_path / "db") as db:
-        assert db.execute("MATCH (n) RETURN count(n)").fetchall() == [(1,)]
+    assert python('print(ballroom.connect("db").execute("MATCH (n) RETURN n.x").fetchall())') == [
+        "[(1,)]"
+    ]
+
+
+def test_connections_share_a_folder_with_no_other_process(tmp_path, python):
+    first, second = ballroom.connect(tmp_path / "db"), ballroom.connect(f"{tmp_path}/db/../db")
+    first.execute("CREATE ()")
+    first.close()
+    assert second.execute("CREATE () WITH 1 AS x MATCH (n) RETURN count(n)").fetchall() == [(2,)]
+    with pytest.raises(AssertionError, match="already open for writing"):
+        python('ballroom.connect("db")')
+    del second
+    python('ballroom.connect("db")')
+
+
+def test_a_deleted_database_leaves_its_successor_alone(tmp_path):
+    old = ballroom.connect(tmp_path / "db")
+    old.execute_script("CREATE (:Old); CREATE (:Old)")
+    shutil.rmtree(tmp_path / "db")
+    with ballroom.connect(tmp_path / "db") as new:
+        new.execute("CREATE (:New)")
+    with pytest.raises(ballroom.StorageError, match="removed"):
+        old.execute("CREATE (:Old)")
+    old.close()
+    with ballroom.connect(tmp_path / "db") as new:
+        assert new.execute("MATCH (n) RETURN labels(n)").fetchall() == [(["New"],)]
 
 
 def test_a_reader_follows_the_writer_and_creates_nothing(tmp_path):

@@ -97,6 +97,7 @@ def test_copy_takes_its_options_as_keywords(papers, tmp_path):
         pyarrow.table({"id": [1, 1]}),
         pyarrow.table({"id": [b"\xff"]}),
         {"id": "ab"},
+        polars.Series([1]),
     ],
 )
 def test_a_bad_table_changes_nothing(db, data):
@@ -110,6 +111,9 @@ def test_categories_mixtures_and_empty_frames_load(db):
     db.copy_from("E", pandas.DataFrame({"id": [1, 2], "kind": pandas.Categorical(["x", None])}))
     db.copy_from("E", pandas.DataFrame({"id": [3, 4], "any": [1, "one"]}))
     db.copy_from("E", polars.DataFrame({"id": [5], "kind": [None], "none": [[]]}).lazy())
+    db.copy_from("E", [])
+    db.copy_from("F", {"id": [1, 2], "n": [2**60 + 1, 0.5]})
+    assert db.execute("MATCH (f:F) RETURN f.n").fetchall() == [(2**60 + 1,), (0.5,)]
     rows = db.execute("MATCH (e:E) RETURN e.id, e.kind, e.any ORDER BY e.id").fetchall()
     assert rows == [
         (1, "x", None),
@@ -172,6 +176,12 @@ def test_direct_reads_see_a_transaction(papers):
     papers.execute("CALL communities({store: 'c'})")
     stored = papers.execute("MATCH (p:Paper) RETURN p.id, p.c").fetchall()
     assert list(zip(*papers.communities("Paper", "c"), strict=True)) == stored
+
+
+def test_an_open_node_is_known_by_its_property_id(db):
+    db.execute("CREATE (:Doc {id: 'x', v: [1, 0]})-[:R]->(:Doc {id: 'y', v: [0, 1]})")
+    assert list(db.vectors("Doc", "v")[0]) == ["x", "y"] == list(db.nearest("v", [2, 1])[0])
+    assert list(db.to_networkx().edges()) == [("x", "y")]
 
 
 def test_networkx_goes_in_and_comes_out(db):

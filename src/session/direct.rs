@@ -33,6 +33,9 @@ impl Session {
 
     /// [`Database::append`](crate::Database::append), as this session's next statement.
     pub fn append(&mut self, appender: &mut Appender) -> Result<Rows> {
+        if appender.is_empty() {
+            return Ok(Rows::default());
+        }
         let batches = appender.batches()?;
         self.copy_from(&appender.table, &batches, &appender.options).inspect(|_| appender.clear())
     }

@@ -143,7 +143,10 @@ impl Converter<'_> {
             let nulls = |part: &Array| Arc::new(NullArray::new(part.len())) as ArrayRef;
             return Ok((Field::new(name, DataType::Null, true), parts.iter().map(nulls).collect()));
         }
-        let (has_json, column_type) = (shape.has_json(), shape.column_type());
+        let (has_json, mut column_type) = (shape.has_json(), shape.column_type());
+        if self.is_for_loading && column_type == ColumnType::Float && parts.iter().any(is_rounded) {
+            column_type = ColumnType::Any;
+        }
         if !self.is_for_loading
             && self.depth < MOST_DEPTH
             && (has_json || is_text_in_parquet(&column_type))
@@ -243,6 +246,13 @@ impl Converter<'_> {
 /// A struct needs a field.
 fn or_null(properties: Map) -> Option<Map> {
     (!properties.is_empty()).then_some(properties)
+}
+
+/// Whether it has an integer that no float holds.
+fn is_rounded(array: &Array) -> bool {
+    let is_huge =
+        |value| matches!(value, Value::Int(n) if n.unsigned_abs() > 1 << f64::MANTISSA_DIGITS);
+    !matches!(array.data, Data::Float(_)) && array.iter().any(is_huge)
 }
 
 fn is_text_in_parquet(column_type: &ColumnType) -> bool {

@@ -11,7 +11,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arrow_array::RecordBatch;
 use ballroom_engines::{Monitor, Progress};
-use ballroom_storage::{Array, ColumnType, Value};
+use ballroom_storage::{Array, ColumnType, Data, Value};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 
 pub(super) use self::memory::Batches;
@@ -163,6 +163,15 @@ impl Sheet for Columns {
         match &self.0[column] {
             (Some(own), array) if own == wanted && !reader.has_null_words() => Ok(array.clone()),
             (Some(own), array) if own == wanted && *own != ColumnType::String => Ok(array.clone()),
+            // As text, each number would be printed and parsed.
+            (Some(ColumnType::List(item)), array)
+                if **item == ColumnType::Float
+                    && matches!(wanted, ColumnType::Vector(_))
+                    && reader.may_round()
+                    && let Ok(vectors) = array.iter().map(|it| wanted.coerce("", it)).collect() =>
+            {
+                Ok(Data::Values(vectors).into())
+            }
             _ => reader.read(cells(self, column), wanted),
         }
     }

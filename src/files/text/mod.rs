@@ -87,6 +87,10 @@ impl<'a> Reader<'a> {
         Self { forgives: true, ..self }
     }
 
+    pub fn may_round(self) -> bool {
+        !self.is_exact
+    }
+
     pub fn has_null_words(self) -> bool {
         !self.spelling.nulls.is_empty()
     }
