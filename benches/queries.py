@@ -261,12 +261,16 @@ def main() -> None:
     if options.be:
         return run_peer(options.be, graph, chosen, threads)
 
-    ours = run_ours(options.binary or harness.build(), graph, chosen, threads)
+    compare(chosen, run_ours(options.binary or harness.build(), graph, chosen, threads), options)
+
+
+def compare(chosen: list[Query], ours: harness.Run, options: argparse.Namespace) -> None:
+    """Runs this script again as each peer, and prints a line for each query."""
     theirs: dict[str, dict[str, harness.Side]] = {query.name: {} for query in chosen}
     answers = {line["name"]: comparable(line["answers"]) for line in ours.lines}
     for peer in (peer for peer in options.peers if any(peer in it.peers for it in chosen)):
         python = options.grafeo_python if peer == "grafeo" else sys.executable
-        run = harness.run([python, *sys.argv, "--be", peer], threads)
+        run = harness.run([python, *sys.argv, "--be", peer], options.threads)
         for line in run.lines:
             agrees = comparable(line["answers"]) == answers[line["name"]]
             harness.require(agrees, line["name"], f"{peer} gives the same answer")

@@ -42,6 +42,7 @@ DRIVERS = [
     Driver("files", KUZUS),
     Driver("store", KUZUS),
     Driver("queries", (*KUZUS, "grafeo")),
+    Driver("python", (*KUZUS, "grafeo", "pyarrow", ".")),
     Driver("communities", ("networkit",)),
     Driver("hgt", ("torch", "torch-geometric")),
     Driver("skipgram", ("gensim", "scikit-learn"), needs_data=True),
