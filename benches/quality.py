@@ -29,7 +29,6 @@ MODELS: dict[str, Options] = {
     "no-ballroom": {"ballroom_length": 1},
     "no-popularity": {"popularity": 0},
     "eight-rounds": {"rounds": 8},
-    "much-time": {"time_weight": 0.6},
     "cluster-loss": {"method": "dpmm"},
     "paper-cluster-loss": {"method": "dpmm", "preset": "paper"},
 }
