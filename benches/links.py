@@ -192,15 +192,15 @@ def latency(arguments: argparse.Namespace, name: str) -> Figures:
     old, far = (random.Random(seed).sample(range(nodes), SOURCES) for seed in (0, 1))
     sources = {"edge": old, "node": list(range(nodes, nodes + SOURCES))}
     script = [query(node) for node in [0, *old]]
-    for kind in sources.values():
-        for source, target in zip(kind, far, strict=True):
+    for some in sources.values():
+        for source, target in zip(some, far, strict=True):
             script += [link(target, source), query(source)]
     with tempfile.TemporaryDirectory() as folder:
         shell, original, *options = database.command
         copy = replace(database, command=[shell, f"{folder}/db", *options])
         shutil.copytree(original, f"{folder}/db")
         revised, (first, *later) = copy.run(*script)
-        fresh, _ = copy.run(*(query(source) for kind in sources.values() for source in kind))
+        fresh, _ = copy.run(*(query(source) for some in sources.values() for source in some))
     assert all(len(row["targets"]) == 10 for row in revised)
     shared = [
         len({*a["targets"]} & {*b["targets"]})
@@ -209,11 +209,11 @@ def latency(arguments: argparse.Namespace, name: str) -> Figures:
     yield {"first_call_seconds": first}
     timed = later[:SOURCES] + later[SOURCES + 1 :: 2]
     for part, kind in enumerate(["nothing", *sources]):
-        seconds = timed[part * SOURCES :][:SOURCES]
+        times = timed[part * SOURCES :][:SOURCES]
         yield {
             "after_a_new": kind,
-            "median_ms": 1000 * statistics.median(seconds),
-            "p99_ms": 1000 * statistics.quantiles(seconds, n=100)[-1],
+            "median_ms": 1000 * statistics.median(times),
+            "p99_ms": 1000 * statistics.quantiles(times, n=100)[-1],
             "of_10_as_if_prepared_again": statistics.fmean(
                 ([10] * SOURCES + shared)[part * SOURCES :][:SOURCES]
             ),
