@@ -181,6 +181,41 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
+    use crate::shell::runner::Runner;
+
+    #[test]
+    fn the_manual_explains_just_what_each_procedure_declares() {
+        let mut faults = Vec::new();
+        let procedures = Catalog::of(&mut Runner::temporary()).unwrap().procedures;
+        for Procedure { name, options: declared, yields, .. } in &procedures {
+            let page = Page::of_procedure(name).unwrap_or_else(|| panic!("{name} has no page"));
+            let mut fault =
+                |what: String| faults.push(format!("{name} in {}.md: {what}", page.name));
+            for option in declared.iter().filter(|it| options::explaining(name, it).is_empty()) {
+                fault(format!("no row explains `{option}`"));
+            }
+            // A page may also explain an option for a procedure that links to it.
+            let reads_page = |it: &&Procedure| {
+                options::pages_for(&it.name).iter().any(|read| read.name == page.name)
+            };
+            let taken: Vec<_> =
+                procedures.iter().filter(reads_page).flat_map(|it| &it.options).collect();
+            let is_declared = |option: &&str| taken.iter().any(|it| it == option);
+            for row in options::documented(page).iter().filter(|_| !declared.is_empty()) {
+                if !row.names.iter().all(is_declared) {
+                    fault(format!("it does not take `{}`", row.term));
+                }
+            }
+            let spans: Vec<_> = code_spans(page.text).flat_map(|it| it.split(", ")).collect();
+            for column in yields.iter().filter(|column| !spans.contains(&column.as_str())) {
+                fault(format!("the column `{column}` is not named"));
+            }
+            if example(page, name).is_none() {
+                fault("there is no example".into());
+            }
+        }
+        assert!(faults.is_empty(), "{}", faults.join("\n"));
+    }
 
     #[test]
     fn the_manual_has_just_the_options_of_copy() {
