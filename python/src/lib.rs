@@ -38,6 +38,10 @@ mod _native {
     /// Runs the `ballroom` command, and gives its exit status.
     #[pyfunction]
     fn shell(py: Python, arguments: Vec<OsString>) -> u8 {
-        py.detach(|| ballroom::shell::main(arguments))
+        let set_variable = |name: &str, value: &str| {
+            // The command works without the variable too.
+            let _ = Python::attach(|py| py.import("os")?.getattr("environ")?.set_item(name, value));
+        };
+        py.detach(|| ballroom::shell::main(arguments, set_variable))
     }
 }

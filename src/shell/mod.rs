@@ -26,8 +26,9 @@ use crate::Database;
 
 /// Runs the command and gives its exit status. The first of `arguments` is the program's name.
 ///
-/// Call it before any other thread is started, since `--threads` sets the environment.
-pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+/// Only the environment can size the pool in which candle adds large tensors. So `--threads` has
+/// `set_variable` called with a name and a value, before anything is read or written.
+pub fn main(arguments: impl IntoIterator<Item = OsString>, set_variable: fn(&str, &str)) -> u8 {
     let arguments = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments,
         // Also the way of `--help` and `--version`.
@@ -36,6 +37,9 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return if usage.use_stderr() { 2 } else { 0 };
         }
     };
+    if let Some(threads) = arguments.threads {
+        set_variable("CANDLE_NUM_THREADS", &threads.to_string());
+    }
     match run(arguments) {
         Ok(()) => 0,
         Err(Stop(message)) => {
@@ -45,15 +49,6 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     }
 }
 
-/// Sizes both of the process's pools: rayon's, and the one in which candle adds large tensors.
-#[allow(unsafe_code, reason = "only the environment can size candle's pool")]
-fn limit_threads(threads: usize) -> Result<(), Stop> {
-    // SAFETY: the program has started no other thread yet.
-    unsafe { std::env::set_var("CANDLE_NUM_THREADS", threads.to_string()) };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
-    pool.build_global().map_err(|cause| Stop::because("cannot start the threads", cause))
-}
-
 fn run(arguments: Arguments) -> Result<(), Stop> {
     if let Some(shell) = arguments.completions {
         let mut script = Vec::new();
@@ -61,7 +56,8 @@ fn run(arguments: Arguments) -> Result<(), Stop> {
         return output::show(&String::from_utf8_lossy(&script));
     }
     if let Some(threads) = arguments.threads {
-        limit_threads(threads.into())?;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into());
+        pool.build_global().map_err(|cause| Stop::because("cannot start the threads", cause))?;
     }
     // Opened first, so that a mistyped script creates no database.
     let script = arguments.file.clone().map(Script::open).transpose()?;
