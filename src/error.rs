@@ -212,6 +212,8 @@ pub(crate) fn nearest_name<S: AsRef<str>>(
     let most_edits = name.chars().count().div_ceil(3);
     known
         .into_iter()
+        // The open table has no name.
+        .filter(|known| !known.as_ref().is_empty())
         .map(|known| (strsim::osa_distance(&name, &known.as_ref().to_lowercase()), known))
         .filter(|(edits, _)| *edits <= most_edits)
         .min_by_key(|(edits, _)| *edits)
