@@ -5,10 +5,10 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use ballroom_storage::{Map, Value};
 
+use crate::elements::Elements;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::query::Output;
-use crate::rows::Elements;
 
 /// Rows are packed into typed columns this many at a time.
 const BATCH_ROWS: usize = 4096;

@@ -13,6 +13,7 @@ mod call;
 mod context;
 mod convert;
 mod database;
+mod elements;
 mod error;
 mod files;
 mod limits;
@@ -40,13 +41,14 @@ pub use ballroom_storage::{Duration, EdgeId, Map, NodeId, OffsetTime, Path, Valu
 pub use context::{CancelHandle, Observer};
 pub use convert::FromValue;
 pub use database::{Database, Transaction};
+pub use elements::{Edge, Elements, Node};
 pub use error::{Error, ErrorKind, Result};
 pub use limits::Limits;
 pub use lookup::{Communities, Vectors};
 pub use nearest::{NearestOptions, Neighbours};
 pub use procedures::CustomProcedure;
 pub use query::WriteCounts;
-pub use rows::{ColumnIndex, Edge, Elements, Node, Row, Rows};
+pub use rows::{ColumnIndex, Row, Rows};
 pub use session::{Session, Statement, Stream};
 /// The version of this crate that the interface uses.
 pub use {arrow_array, jiff};

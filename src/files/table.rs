@@ -10,9 +10,9 @@ use jiff::{SignedDuration, civil};
 use rayon::prelude::*;
 
 use crate::context::Context;
+use crate::elements::Elements;
 use crate::error::Result;
 use crate::query::Output;
-use crate::rows::Elements;
 
 /// The most rows in a part, which is a row group in Parquet.
 const PART_ROWS: usize = 1 << 17;

@@ -7,8 +7,8 @@ use ballroom_storage::Value;
 
 use super::json::Json;
 use super::time::scalar_text;
+use crate::elements::Elements;
 use crate::error::Result;
-use crate::rows::Elements;
 
 /// Appends the line that names the columns to `out`.
 pub fn write_csv_header(out: &mut Vec<u8>, columns: &[Arc<str>]) -> Result<()> {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use ballroom_storage::{EdgeId, Map, NodeId, Value};
 
 use super::time::scalar_text;
+use crate::elements::Elements;
 use crate::error::Result;
-use crate::rows::Elements;
 
 /// Appends one row to `out`, as an object keyed by column.
 pub fn write_json_row(

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use ballroom_grammar::quote_name;
 use ballroom_storage::{EdgeId, Map, NodeId, Path, Value};
 
+use crate::elements::Elements;
 use crate::error::Result;
-use crate::rows::Elements;
 
 /// How much of a value to show. The default shows all of it.
 #[derive(Clone, Copy, Debug, Default)]

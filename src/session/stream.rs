@@ -14,9 +14,10 @@ use super::Session;
 use super::plans::Parsed;
 use crate::access::Access;
 use crate::context::{Context, Observer, Settings};
+use crate::elements::Elements;
 use crate::error::{Error, ErrorKind, Locate, Result};
 use crate::query::{Output, WriteCounts};
-use crate::rows::{Elements, Row, Rows};
+use crate::rows::{Row, Rows};
 
 /// How many batches may wait for the reader.
 const BATCHES_AHEAD: usize = 4;

@@ -12,7 +12,6 @@ use crate::error::{Error, Result};
 use crate::graph::{Snapshot, State, VectorIndexer};
 use crate::persist::{self, Commit, Disk, Folder, Follower, Writer};
 use crate::queue::Queue;
-use crate::transaction::Transaction;
 
 /// An open database. Clones share it; it closes when the last clone and transaction are dropped.
 #[derive(Clone)]
@@ -95,17 +94,6 @@ impl Store {
         Ok(())
     }
 
-    /// Starts a transaction, once the one before it has ended. Fails if that is this thread's own.
-    pub fn begin(&self) -> Result<Transaction> {
-        self.begin_unless(&|| false)
-    }
-
-    /// [`Self::begin`], but it stops waiting once `is_cancelled`.
-    pub fn begin_unless(&self, is_cancelled: &dyn Fn() -> bool) -> Result<Transaction> {
-        let turn = self.wait_for_turn(is_cancelled)?;
-        Ok(Transaction::new(turn, self.snapshot()))
-    }
-
     /// Moves the log's commits into segments. Waits its turn as a writer.
     pub fn checkpoint(&self) -> Result<()> {
         self.checkpoint_unless(&|| false)
@@ -138,7 +126,7 @@ impl Store {
         }
     }
 
-    fn wait_for_turn(&self, is_cancelled: &dyn Fn() -> bool) -> Result<Turn> {
+    pub(crate) fn wait_for_turn(&self, is_cancelled: &dyn Fn() -> bool) -> Result<Turn> {
         self.writer()?;
         self.0.queue.enter(is_cancelled)?;
         Ok(Turn(self.clone()))

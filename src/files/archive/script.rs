@@ -8,10 +8,10 @@ use ballroom_storage::{
 };
 
 use super::MANIFEST;
+use crate::elements::Elements;
 use crate::error::Result;
 use crate::render::{Style, literal};
 use crate::results::Definition;
-use crate::rows::Elements;
 
 /// Whether the script defines the table. The manifest defines the others.
 pub(super) fn declares(schema: &Schema, edges: Option<&EdgeTable>) -> bool {

@@ -19,11 +19,11 @@ use super::open::{Format, extension};
 use super::table::{Table, printable};
 use super::{counted, parquet};
 use crate::context::Context;
+use crate::elements::Elements;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 use crate::query::Output;
 use crate::render::{write_delimited_row, write_json_row};
-use crate::rows::Elements;
 
 /// Every option of `COPY ... TO`.
 pub(crate) const COPY_TO_OPTIONS: &[&str] =

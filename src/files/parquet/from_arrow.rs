@@ -10,9 +10,9 @@ use ballroom_storage::{Array, ColumnType, Data, Duration, MICROS_PER_DAY, Map, V
 use jiff::{SignedDuration, civil};
 
 use super::{TYPE_KEY, tagged};
+use crate::elements::Elements;
 use crate::query::functions::parse_duration;
 use crate::render::plain_text;
-use crate::rows::Elements;
 
 /// The microseconds of the years -9999 to 9999.
 const TIMES: Range<i128> = -377_705_116_800_000_000..253_402_300_800_000_000;

@@ -17,13 +17,13 @@ use rayon::prelude::*;
 use super::write::{Shape, field, to_arrow};
 use super::{PAGE_VALUES, pages};
 use crate::context::Context;
+use crate::elements::Elements;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::sheet::{Heading, Page, TableFile};
 use crate::files::source::Parts;
 use crate::files::table::Table;
 use crate::files::text::Spelling;
 use crate::query::Output;
-use crate::rows::Elements;
 
 /// Maps with more keys than this between them are JSON, since a struct has every key in every row.
 const MOST_FIELDS: usize = 256;

@@ -23,9 +23,9 @@ use super::source::{Field, Lines, Part, Parts, Role};
 use super::text::{Reader, Spelling, Text};
 use super::{shown, table};
 use crate::context::Context;
+use crate::elements::Elements;
 use crate::error::{Error, ErrorKind, Result};
 use crate::render::plain_text;
-use crate::rows::Elements;
 
 /// The key of a field's metadata that says what its strings stand for: `DURATION` or `ANY`.
 const TYPE_KEY: &str = "ballroom:type";

@@ -1,6 +1,7 @@
 //! `CALL describe_communities`: what each community is, in words.
 
 mod captions;
+mod description;
 mod groups;
 mod terms;
 
@@ -9,7 +10,8 @@ use std::sync::Arc;
 use ballroom_storage::{Map, Value};
 
 pub(super) use self::captions::Captions;
-pub(super) use self::groups::{Description, Groups, Wording, project, type_name};
+pub(super) use self::description::Description;
+pub(super) use self::groups::{Groups, Wording, project, type_name};
 use super::arguments::{Arguments, Columns, feature_names, signature_columns, to_columns};
 use super::projection::Scope;
 use crate::access::Access;

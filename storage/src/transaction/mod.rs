@@ -17,7 +17,7 @@ use crate::error::{Error, Result, show};
 use crate::graph::{Direction, Operation, Owner, Records, Snapshot, State};
 use crate::ids::{ColumnId, EdgeId, EdgeSetId, NodeId, NodeTableId};
 use crate::persist::{Commit, Progress};
-use crate::store::Turn;
+use crate::store::{Store, Turn};
 use crate::time::Lifetime;
 use crate::value::Value;
 
@@ -69,8 +69,21 @@ pub struct Transaction {
     validated: usize,
 }
 
+impl Store {
+    /// Starts a transaction, once the one before it has ended. Fails if that is this thread's own.
+    pub fn begin(&self) -> Result<Transaction> {
+        self.begin_unless(&|| false)
+    }
+
+    /// [`Self::begin`], but it stops waiting once `is_cancelled`.
+    pub fn begin_unless(&self, is_cancelled: &dyn Fn() -> bool) -> Result<Transaction> {
+        let turn = self.wait_for_turn(is_cancelled)?;
+        Ok(Transaction::new(turn, self.snapshot()))
+    }
+}
+
 impl Transaction {
-    pub(crate) fn new(turn: Turn, base: Snapshot) -> Self {
+    fn new(turn: Turn, base: Snapshot) -> Self {
         Self {
             turn,
             current: base.clone(),

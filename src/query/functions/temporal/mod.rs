@@ -5,6 +5,7 @@
 //! [`Kind`] that was asked for. UTC stands in wherever a zone is needed and none is given.
 
 mod calendar;
+mod civil;
 mod components;
 mod duration;
 mod fields;

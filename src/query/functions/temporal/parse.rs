@@ -4,8 +4,8 @@
 use ballroom_storage::{Duration, Value};
 use jiff::tz::{Offset, TimeZone};
 
+use super::civil::{DateFields, TimeFields};
 use super::duration::{Tally, Unit};
-use super::fields::{DateFields, TimeFields};
 use super::parts::{Kind, Parts};
 use crate::error::{Error, Result};
 use crate::query::functions::argument_error;

@@ -1,15 +1,13 @@
 //! What a statement gives back.
 
-mod elements;
-
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use ballroom_storage::{Snapshot, Value};
 
-pub use self::elements::{Edge, Elements, Node};
 use crate::convert::{FromValue, typed};
+use crate::elements::Elements;
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::{Output, WriteCounts};
 

@@ -8,7 +8,7 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// The graph as a statement left it. Cloning is cheap.
 #[derive(Clone, Default)]
-pub struct Elements(pub(super) Option<Snapshot>);
+pub struct Elements(pub(crate) Option<Snapshot>);
 
 /// A node with its labels and properties.
 #[derive(Clone, Debug, PartialEq)]
