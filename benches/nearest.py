@@ -82,13 +82,14 @@ def run_peer(folder: Path, dtype: str, options: argparse.Namespace) -> None:
         work()
         return clock() - start
 
-    index, recall = Index(ndim=WIDTH, metric="cos", dtype=dtype), scorer(vectors, queries)
+    index: Any = Index(ndim=WIDTH, metric="cos", dtype=dtype)
+    recall = scorer(vectors, queries)
     line: Line = {}
     keys, threads = numpy.arange(len(vectors)), options.threads
     line["build"] = [timed(lambda: index.add(keys, vectors, threads=threads))]
     for line["expansion"] in EXPANSIONS:
         index.expansion_search = line["expansion"]
-        found: Any = index.search(queries[:CHECKED], TOP, threads=threads)
+        found = index.search(queries[:CHECKED], TOP, threads=threads)
         line["recall"] = recall(found.keys)
         if line["recall"] >= RECALL:
             line["queries"] = [
@@ -113,19 +114,21 @@ def compare(shape: str, folder: Path, options: argparse.Namespace) -> None:
     binary = options.binary or harness.build()
     run = harness.run([binary, "nearest", folder, str(WIDTH), *flags], options.threads)
     ours = {line["name"]: line for line in run.lines}
-    recall = scorer(vectors, queries)(ours["queries found"]["rows"])
+    score = scorer(vectors, queries)
+    recall, lighter = (score(ours[f"{key} found"]["rows"]) for key in ("queries", "lighter"))
     vectors[::2] = replacements
     later = scorer(vectors, queries)(ours["replaced found"]["rows"])
     harness.require(min(recall, later) >= RECALL, name, f"recalls {recall}, {later} are enough")
 
     sides = {key: harness.Side(line["seconds"]) for key, line in ours.items() if "seconds" in line}
-    asked = dict.fromkeys(["queries", "replaced"], QUERIES)
+    asked = dict.fromkeys(["queries", "lighter", "replaced"], QUERIES)
     asked |= dict.fromkeys(["exact", "statements", "rows"], CHECKED)
     harness.report(
         f"Nearest, {name}",
         options.threads,
         build_seconds=round(sides["build"].median, 3),
         recall=recall,
+        recall_lighter=lighter,
         recall_after_replacing=later,
         microseconds_a_query={key: round(1e6 * sides[key].median / asked[key], 1) for key in asked},
         commit_of_1000_seconds=[sides["commits"].median, max(sides["commits"].seconds)],

@@ -12,6 +12,7 @@ use crate::{Result, time};
 
 /// The queries whose answers are printed, and that the slower ways of asking get.
 const CHECKED: usize = 1000;
+const LIGHTER_EFFORT: f32 = 0.75;
 const REPLACED_AT_ONCE: usize = 1000;
 
 pub fn run(arguments: &[String]) -> Result {
@@ -45,8 +46,8 @@ pub fn run(arguments: &[String]) -> Result {
 
     let queries = read("queries")?;
     let checked = &queries[..queries.len().min(CHECKED * width)];
-    let ask = |name: &str| -> Result {
-        let options = NearestOptions::default();
+    let ask = |name: &str, effort: f32| -> Result {
+        let options = NearestOptions { effort, ..NearestOptions::default() };
         let found = db.nearest("v", checked, width, &options)?;
         // The rows were loaded in the order of their keys.
         let rows = (0..found.len()).map(|at| found.nodes(at).iter().map(|it| it.row).collect());
@@ -56,7 +57,8 @@ pub fn run(arguments: &[String]) -> Result {
         );
         measure(name, 5, &|| Ok(db.nearest("v", &queries, width, &options).map(drop)?))
     };
-    ask("queries")?;
+    ask("queries", 1.0)?;
+    ask("lighter", LIGHTER_EFFORT)?;
     let exact = NearestOptions { exact: true, ..NearestOptions::default() };
     measure("exact", 1, &|| Ok(db.nearest("v", checked, width, &exact).map(drop)?))?;
     measure("statements", 5, &|| {
@@ -83,7 +85,7 @@ pub fn run(arguments: &[String]) -> Result {
         commits.push(start.elapsed().as_secs_f64());
     }
     println!("{}", json!({"name": "commits", "seconds": commits}));
-    ask("replaced")
+    ask("replaced", 1.0)
 }
 
 /// The processor time of all threads so far, where Linux tells it.

@@ -22,6 +22,8 @@ const QUERIES_AT_ONCE: usize = 128;
 const FEWEST_TO_SHARE: usize = 8;
 /// Nor is a scan of fewer numbers.
 const SMALLEST_SHARED_SCAN: u64 = 1 << 18;
+/// Fewer queries seldom share a partition.
+const FEWEST_TO_ORDER: usize = 512;
 /// A filter that leaves at most this many of a layer's rows, or one in this many, has them scanned.
 const FEW_ROWS: (u64, u64) = (1000, 100);
 const THE_QUERY_HAS: &str = "the query has";
@@ -206,9 +208,33 @@ impl<'a> Plan<'a> {
         if queries.len() <= if is_long { QUERIES_AT_ONCE } else { FEWEST_TO_SHARE } {
             return self.run_block(queries, if is_long { rayon::current_num_threads() } else { 1 });
         }
+        let order = self.order(queries)?;
         let size = queries.len().div_ceil(rayon::current_num_threads()).min(QUERIES_AT_ONCE);
-        let blocks: Vec<_> = queries.par_chunks(size).map(|it| self.run_block(it, 1)).collect();
-        Ok(blocks.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        let block = |positions: &[usize]| {
+            self.run_block(&positions.iter().map(|&at| queries[at]).collect::<Vec<_>>(), 1)
+        };
+        let blocks = order.par_chunks(size).map(block).collect::<Result<Vec<_>>>()?;
+        let mut found = vec![Vec::new(); queries.len()];
+        order.into_iter().zip(blocks.into_iter().flatten()).for_each(|(at, it)| found[at] = it);
+        Ok(found)
+    }
+
+    /// The queries' positions, with those together that will find each other's reads in the cache.
+    fn order(&self, queries: &[Query]) -> Result<Vec<usize>> {
+        let mut order: Vec<usize> = (0..queries.len()).collect();
+        let indexed = self.steps.iter().filter(|step| step.index.is_some());
+        let largest = indexed.max_by_key(|step| step.layer.rows().map_or(0, RoaringBitmap::len));
+        if let Some(index) = largest.and_then(|step| step.index.as_ref())
+            && queries.len() >= FEWEST_TO_ORDER
+        {
+            let home = |(vector, _): &Query| {
+                self.context.check_cancelled()?;
+                Ok(index.home(vector)?)
+            };
+            let homes: Vec<usize> = queries.par_iter().map(home).collect::<Result<_>>()?;
+            order.sort_by_key(|&at| homes[at]);
+        }
+        Ok(order)
     }
 
     /// Answers some queries, with their scan in so many parts.

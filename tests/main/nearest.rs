@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use ballroom::{Database, Map, Session, Value, params};
+use ballroom::{Database, ErrorKind, Map, NearestOptions, Session, Value, params};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use tempfile::TempDir;
@@ -208,6 +208,24 @@ fn recall_holds_after_half_are_replaced_and_in_every_copy() {
         assert!(!uses_an_index(&mut copy, "v"));
     }
     world.assert_recall();
+}
+
+#[test]
+fn a_batch_gives_what_its_queries_give_alone() {
+    let (folder, mut world) = (TempDir::new().unwrap(), World::new(9));
+    let mut session = indexed(folder.path(), &mut world, 4500);
+    world.insert(&mut session, 50);
+    let queries: Vec<f32> = (0..600).flat_map(|_| vector(&mut world.generator)).collect();
+    let options = NearestOptions { effort: 0.3, ..NearestOptions::default() };
+    let together = session.nearest("v", &queries, WIDTH, &options).unwrap();
+    for (at, query) in queries.chunks(WIDTH).enumerate().step_by(7) {
+        let alone = session.nearest("v", query, WIDTH, &options).unwrap();
+        assert_eq!((alone.nodes(0), alone.scores(0)), (together.nodes(at), together.scores(at)));
+    }
+    for bad in [&queries[..7], &[0.0; WIDTH], &[f32::NAN; WIDTH]] {
+        let error = session.nearest("v", bad, WIDTH, &options).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Argument);
+    }
 }
 
 #[test]

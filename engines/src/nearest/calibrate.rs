@@ -12,7 +12,7 @@ use crate::{Error, Matrix, Monitor};
 pub(super) const QUERIES: usize = 400;
 const NEIGHBOURS: usize = 10;
 /// The share of the sample's neighbours that must be within reach.
-const RECALL: f64 = 0.98;
+const RECALL: f64 = 0.975;
 /// Over the root of the width, this is the least reach. Where the data falls into clean clusters
 /// its own vectors need none, but a query from between them does.
 const LEAST_REACH: f32 = 1.0;

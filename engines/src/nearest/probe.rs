@@ -7,7 +7,7 @@
 
 use super::codes::{self, BIAS, LANES, QUERY_LEVELS, padded};
 use super::index::{Bytes, Index, Partition, Summary, Word, float, integer};
-use super::search::{Cheapest, Metric, Search, for_each_within};
+use super::search::{Cheapest, Metric, Search, for_each_within, normalize};
 use crate::linalg::{Simd, vectorized};
 
 /// Three standard deviations of twice an error that is uniform within one step.
@@ -115,6 +115,17 @@ struct Probe<'a, F> {
 }
 
 impl<B: Bytes> Index<B> {
+    /// The partition nearest to a query of its width. Queries that share one read much the same.
+    pub fn home(&self, query: &[f32]) -> Result<usize, B::Error> {
+        let (centres, count) = (self.words(self.header.centres())?, self.header.partitions);
+        let mut direction = vec![0.0; padded(query.len())];
+        direction[..query.len()].copy_from_slice(query);
+        Ok(vectorized!(|simd| {
+            normalize(&mut direction);
+            least(&centre_distances(simd, &direction, centres, count)).unwrap_or(0)
+        }))
+    }
+
     /// The accepted rows that a search of its width should be offered. `effort` scales the reach.
     pub fn shortlist(
         &self,
