@@ -81,7 +81,7 @@ def test_threads_that_read_write_and_train_agree(tmp_path):
         f"interrupted(lambda: list(db.stream({ENDLESS!r})))",
         # A statement that was quick before, and whose caller now only waits for other threads.
         """
-        text = "UNWIND range(1, $n) AS a UNWIND range(1, (a / 3000) * $n) AS b RETURN sum(a % b)"
+        text = "UNWIND range(1, $n) AS a WITH a WHERE a > 3000 UNWIND range(1, $n) AS b RETURN sum(a % b)"
         for _ in range(20):
             db.execute(text, {"n": 1})
         interrupted(lambda: db.execute(text, {"n": 1000000}))
@@ -150,3 +150,22 @@ def test_a_forked_child_works_or_is_told_why_not(python):
     assert all("belongs to the process that forked" in line for line in lines[3:6])
     assert "spawn" in lines[6]
     assert lines[-1] == "100000 2"
+
+
+def test_a_forked_child_can_take_over_the_writing(python):
+    assert python(
+        FORK,
+        """
+        def grow():
+            with ballroom.connect("db", timeout=20) as db:
+                db.execute("CREATE (:A)-[:K]->(:A)")
+                return db.execute("MATCH (a:A) RETURN count(DISTINCT a.c)").fetchone()[0]
+
+        with ballroom.connect("db") as db:
+            db.execute("UNWIND range(1, 3000) AS i CREATE (:A)-[:K]->(:A)")
+            db.execute("CALL communities({store: 'c', maintain: true})")
+        print(grow())
+        in_child(grow)
+        print(grow())
+        """,
+    ) == ["3001", "3002", "3003"]

@@ -163,11 +163,15 @@ impl Prepared {
         }
         notices.iter().for_each(|notice| context.notice(notice));
         let mut writer = Writer::new(access, context);
-        writer.plan(plan, Batch::new(1), &mut |batch| {
+        let emit = &mut |batch: Batch| {
             let columns: Vec<_> =
                 plan.outputs.iter().map(|slot| batch.column(*slot).clone()).collect();
             if columns.is_empty() { Ok(()) } else { sink(Output { len: batch.len, columns }) }
-        })?;
+        };
+        match context.is_streamed() {
+            true => writer.stream(plan, emit)?,
+            false => writer.plan(plan, Batch::new(1), emit)?,
+        }
         let counts = writer.counts;
         if facts.updates {
             access.writer()?.validate()?;

@@ -76,20 +76,20 @@ fn a_stream_gives_the_rows_of_its_snapshot() {
 fn a_stream_holds_few_rows_and_stops_when_dropped() {
     let folder = TempDir::new().unwrap();
     let db = Database::open(folder.path()).unwrap();
-    // Past its first batch of `a` a query would gather whole waves: here 8,192 x 200 rows or more.
-    let text = "UNWIND range(1, 100000) AS a UNWIND range(1, 200) AS b RETURN 1 / (6000 - a)";
-    let mut stream = db.stream(text, params! {}).unwrap();
-    let mut rows = 0;
-    let error = loop {
-        match stream.next_batch(1) {
-            Ok(batch) => rows += batch.unwrap().len(),
-            Err(error) => break error,
-        }
-    };
-    assert_eq!((error.kind(), rows > 1_000_000), (ErrorKind::Arithmetic, true));
+    let mut stream =
+        db.stream("UNWIND range(1, 9000) AS a RETURN 1 / (9000 - a)", params! {}).unwrap();
+    assert!(stream.next_batch(usize::MAX).unwrap().unwrap().len() > 5000);
+    assert_eq!(stream.next().unwrap().unwrap_err().kind(), ErrorKind::Arithmetic);
     assert!(stream.next().is_none());
-    let mut rows = db.stream(&format!("{ENDLESS} RETURN a"), params! {}).unwrap();
-    assert_eq!(rows.next().unwrap().unwrap().values(), [Value::Int(1)]);
+    // Its rows begin after the first batch of `a`, where a query would gather billions in a wave.
+    let late = "UNWIND range(1, 100000) AS a WITH a WHERE a >= 3000 UNWIND range(1, 1000000) AS b
+        CALL { WITH a RETURN a AS c } RETURN c";
+    let mut rows = db.stream(late, params! {}).unwrap();
+    assert_eq!(rows.next().unwrap().unwrap().values(), [Value::Int(3000)]);
+    let staged = "UNWIND range(1, 5000) AS a WITH a ORDER BY -a SKIP 1
+        CALL { WITH a UNWIND [a, -a] AS b RETURN max(b) + count(*) AS c } UNWIND [1, 2] AS d RETURN c, d";
+    let found = db.stream(staged, params! {}).unwrap().map(|row| row.unwrap().values().to_vec());
+    assert!(found.eq(values(run(&db, staged))));
     let silent = db.stream(&format!("{ENDLESS} RETURN sum(a % b)"), params! {}).unwrap();
     assert_eq!(db.stream("CREATE ()", params! {}).err().unwrap().kind(), ErrorKind::Semantic);
     drop((db, stream, rows, silent));

@@ -30,6 +30,7 @@ mod sifted;
 mod sort;
 mod stepper;
 mod steps;
+mod streaming;
 mod subquery;
 mod texts;
 mod time;
@@ -93,7 +94,11 @@ pub trait Runner {
 
     /// Runs a plan that starts from `row`, a batch of one row.
     fn plan(&mut self, plan: &Plan, row: Batch, emit: Emit) -> Result<()> {
-        let Some((last, earlier)) = plan.stages.split_last() else { return emit(row) };
+        self.stages(&plan.stages, row, emit)
+    }
+
+    fn stages(&mut self, stages: &[Stage], row: Batch, emit: Emit) -> Result<()> {
+        let Some((last, earlier)) = stages.split_last() else { return emit(row) };
         let mut input = vec![row.clone()];
         // Grouping loses the variables of an enclosing query, so each stage gets them back.
         for stage in earlier {
