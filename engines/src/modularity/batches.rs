@@ -26,6 +26,8 @@ pub(super) struct Batches {
 
 impl Batches {
     pub fn new(nodes: usize, entries: usize) -> Self {
+        // Even a node without edges has to be visited.
+        let entries = entries.max(nodes);
         if entries < SMALL_GRAPH {
             return Self { nodes, run: 1, stride: nodes.next_power_of_two() };
         }

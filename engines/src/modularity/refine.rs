@@ -31,6 +31,9 @@ pub(super) fn refine<O: Objective>(
     }
     let divide = |tally: &mut Tally, id: usize| {
         let members = communities.group(id);
+        if members.len() == 1 {
+            return Ok(vec![0]);
+        }
         let first_place = communities.range(id).start as u32;
         let mut order = members.to_vec();
         order.shuffle(&mut random::stream(seed, &[id as u64]));
@@ -40,6 +43,7 @@ pub(super) fn refine<O: Objective>(
             graph.warm(step);
             step.iter().for_each(|&node| parts.attach(node, search.objective, graph, tally));
         }
+        parts.labels.pop();
         Ok(parts.labels)
     };
     let divided: Vec<Vec<u32>> = (0..communities.count())
@@ -49,7 +53,6 @@ pub(super) fn refine<O: Objective>(
 
     let (mut parents, mut count) = (places, 0);
     for (id, mut labels) in divided.into_iter().enumerate() {
-        labels.pop();
         let parts = crate::partition::compact(&mut labels);
         for (&node, label) in communities.group(id).iter().zip(labels) {
             parents[node as usize] = count as u32 + label;
