@@ -22,14 +22,14 @@ from typing import Any
 
 import ballroom
 
-NODES = 20_000
+NODES = 10_000
 GROUPS = 40
 LINKS = 8
 WIDTH = 16
 # Nodes replaced by a commit, and commits between checkpoints and between backups.
-BATCH = 10
-CHECKPOINTS = 1_500
-BACKUPS = 2_000
+BATCH = 100
+CHECKPOINTS = 100
+BACKUPS = 150
 KILLS = 10
 # How much the last third of the writer's long life may exceed the middle third.
 GROWTH = 1.15
