@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::maintain::history::Retention;
 use crate::maintain::{Maintainer, Update};
-use crate::options::Options;
+use crate::options::{Given, Options};
 use crate::results::Definition;
 
 /// The columns that a storing call yields before those of its own.
@@ -173,6 +173,11 @@ impl Analysis {
 
     pub fn option_names(&self) -> Vec<&'static str> {
         self.options.concat()
+    }
+
+    /// Takes the options of a call, and refuses any that it does not have.
+    pub fn accept(&self, given: Vec<Given>) -> Result<Options> {
+        Options::new(&self.title(), &self.option_names(), given)
     }
 
     pub fn title(&self) -> String {

@@ -180,11 +180,7 @@ impl Procedure for Evolve {
         context: &Context,
     ) -> Result<Vec<Vec<Value>>> {
         let Arguments { name, options } = Arguments::read(&EVOLVE.usage(), arguments)?;
-        let mut call = Call::new(
-            &EVOLVE,
-            name,
-            Options::new(&EVOLVE.title(), &EVOLVE.option_names(), options)?,
-        )?;
+        let mut call = Call::new(&EVOLVE, name, EVOLVE.accept(options)?)?;
         if let Some(option) =
             ["store", "write"].into_iter().find(|it| call.options.has(it) && !signature.writes)
         {

@@ -15,7 +15,6 @@ use crate::call::{Argument, Procedure, Signature};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Locate, Result};
 use crate::maintain::{self, Keeper, Maintainer, Origin};
-use crate::options::Options;
 use crate::results::{self, Definition, Summary};
 
 /// An analysis as one database calls it.
@@ -31,7 +30,7 @@ impl Procedure for Installed {
             Arguments::read(&self.0.usage(), arguments.iter().flatten())?;
         let is_settled = arguments.iter().all(Option::is_some)
             && options.iter().all(|option| !option.value.is_null());
-        let options = Options::new(&self.0.title(), &self.0.option_names(), options)?;
+        let options = self.0.accept(options)?;
         let writes = options.has("store");
         if is_settled {
             Call::new(self.0, name, options)?;
@@ -51,11 +50,7 @@ impl Procedure for Installed {
         context: &Context,
     ) -> Result<Vec<Vec<Value>>> {
         let Arguments { name, options } = Arguments::read(&self.0.usage(), arguments)?;
-        let call = Call::new(
-            self.0,
-            name,
-            Options::new(&self.0.title(), &self.0.option_names(), options)?,
-        )?;
+        let call = Call::new(self.0, name, self.0.accept(options)?)?;
         match &call.store {
             None => {
                 let rows = call.job.rows(&call.scope(access.current(), context));
