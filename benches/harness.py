@@ -42,7 +42,7 @@ class Side:
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     """A parser of the options that every driver takes, and that run.py passes on."""
-    result = argparse.ArgumentParser(description=description, conflict_handler="resolve")
+    result = argparse.ArgumentParser(description=description)
     result.add_argument("--binary", type=Path, help="benches/main.rs, if already built")
     result.add_argument("--shell", type=Path, help="the `ballroom` program, if already built")
     result.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))

@@ -243,12 +243,12 @@ def main() -> None:
     parser = harness.parser(__doc__)
     parser.add_argument("row", choices=ROWS)
     parser.add_argument("graphs", nargs="*", help="data sets in place of the row's own")
-    parser.add_argument("--shell", type=Path, default=harness.ROOT / "target/release/ballroom")
     parser.add_argument("--methods", nargs="+", default=["blend", "csadw"])
     parser.add_argument("--percents", nargs="+", type=float, default=[3, 5, 10])
     parser.add_argument("--preset", choices=["paper"])
     inputs.add_scale(parser)
     arguments = parser.parse_args()
+    arguments.shell = arguments.shell or harness.build_shell()
     measure, graphs = ROWS[arguments.row]
     for name in arguments.graphs or graphs:
         for figures in measure(arguments, name):
