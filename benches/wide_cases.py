@@ -1,8 +1,8 @@
 """The statements of wide.py, each of which runs on every shape.
 
 In a text, `$N` is the number of nodes, `$SIZE` the shape's size, `$KEY` the type of the key,
-`key<x>` the key of node number x, `$DATA` the folder of
-the input and `$OUT` an empty one. Where a shape has many edge types, a read follows them all.
+`key<x>` the key of node number x, `$DATA` the folder of the input and `$OUT` an empty one. `$rows`
+is a real parameter, a list of maps. Where a shape has many edge types, a read follows them all.
 """
 
 from dataclasses import dataclass, replace
@@ -119,6 +119,11 @@ SUBGRAPH = "CREATE SUBGRAPH young AS (a:P WHERE a.age < 50)-[:K]->(:P)"
 WRITES = [
     Case("create one", "CREATE (:P {id: key<$N>, age: 1})", is_flat=True, check=NODES),
     Case("create nodes", f"UNWIND range(1, $N) AS i CREATE (:P {NEW})", check=NODES),
+    Case(
+        "create from a parameter",
+        "UNWIND $rows AS r CREATE (:P {id: r.id, age: r.age, city: r.city})",
+        check=NODES,
+    ),
     Case("create edges", f"{HOP} WHERE e.ts % 4 = 0 CREATE (b)-[:K {{ts: 1}}]->(a)", check=EDGES),
     Case("merge nodes", f"{TENTH} MERGE (a:P {{id: key<$N - 50 + i>}})", check=NODES),
     ours("merge by text", f"{TENTH} MERGE (a:Tag {{name: toString(i)}})"),

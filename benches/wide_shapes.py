@@ -59,7 +59,7 @@ class Shape:
     is_declared: bool = True
     # What changes the loaded graph, once.
     changes: tuple[str, ...] = ()
-    # What each process runs before a case. Only Ballroom runs it inside a transaction.
+    # What Ballroom runs before each case, in a transaction. A peer runs it once, with the load.
     delta: tuple[str, ...] = ()
 
     def key(self, number: int) -> int | str:
@@ -107,7 +107,7 @@ class Shape:
         for name in self.types():
             statements.append(f"CREATE REL TABLE {name} (FROM P TO P, ts INT64) {validity}")
             statements.append(f"COPY {name} FROM '$DATA/{name}.csv' (header = true)")
-        return [*statements, *self.changes]
+        return [*statements, *self.changes, *(self.delta if is_peer else ())]
 
 
 def write_csv(path: Path, header: str, rows: Iterable[tuple[object, ...]]) -> None:

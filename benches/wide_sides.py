@@ -1,7 +1,8 @@
 """The programs that wide.py times, each in a process of its own that can be stopped.
 
 Run as `wide_sides.py MODULE THREADS`, this is the process for a Python package. Like `wide.rs`, it
-reads a line of JSON for each request, `{"open": path}` or `{"run": text}`, and answers with one.
+reads a line of JSON for each request, and answers with one. A request is `{"open": path}`,
+`{"run": text}`, or `{"rows": list}`, which is the parameter `$rows` from then on.
 """
 
 import importlib
@@ -61,7 +62,7 @@ class Server:
         assert self.process and self.process.stdin
         print(line, file=self.process.stdin, flush=True)
 
-    def request(self, request: dict[str, str]) -> tuple[Rows, float]:
+    def request(self, request: dict[str, Any]) -> tuple[Rows, float]:
         assert self.process and self.process.stdout
         self.send(json.dumps(request))
         reply = json.loads(self.process.stdout.readline() or '{"error": "the process ended"}')
@@ -71,6 +72,9 @@ class Server:
 
     def ask(self, text: str) -> tuple[Rows, float]:
         return self.request({"run": text})
+
+    def set_rows(self, rows: list[dict[str, object]]) -> None:
+        self.request({"rows": rows})
 
     def run(self, text: str, limit: float, counts_cpu: bool) -> Answer:
         """Ends the process once the statement has taken `limit` seconds on the chosen clock."""
@@ -113,6 +117,10 @@ class Shell(Server):
         self.start(database, *options, stdout=self.output, stderr=subprocess.PIPE)
         self.ask("RETURN 1")
 
+    def set_rows(self, rows: list[dict[str, object]]) -> None:
+        self.send(f":param rows = {json.dumps(rows)}")
+        self.ask("RETURN 1")
+
     def ask(self, text: str) -> tuple[Rows, float]:
         assert self.process and self.process.stderr
         self.output.seek(0)
@@ -128,15 +136,15 @@ class Shell(Server):
         raise FailedError(said[said.find("error") :].partition("\n")[0])
 
 
-def connect(name: str, path: str, threads: int) -> tuple[Callable[[str], Rows], list[Any]]:
+def connect(name: str, path: str, threads: int) -> tuple[Callable[..., Rows], list[Any]]:
     """What runs a statement, and the things to close afterwards."""
     module = importlib.import_module(name)
     if name == "ballroom":
         ours = module.connect(path)
-        return lambda text: ours.execute(text).fetchall(), [ours]
+        return lambda *call: ours.execute(*call).fetchall(), [ours]
     database = module.Database(path, max_num_threads=threads, buffer_pool_size=2 << 30)
     connection = module.Connection(database)
-    return lambda text: connection.execute(text).get_all(), [connection, database]
+    return lambda *call: connection.execute(*call).get_all(), [connection, database]
 
 
 def serve(name: str, threads: int) -> None:
@@ -148,8 +156,10 @@ def serve(name: str, threads: int) -> None:
                 for handle in handles:
                     handle.close()
                 run, handles = connect(name, request["open"], threads)
+            elif "rows" in request:
+                parameters = request
             else:
-                rows = run(request["run"])
+                rows = run(request["run"], parameters if "$rows" in request["run"] else None)
             reply = {"seconds": time.perf_counter() - start, "rows": rows}
         except Exception as error:  # noqa: BLE001 - each package has its own
             reply = {"error": str(error).partition("\n")[0]}
