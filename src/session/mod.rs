@@ -187,7 +187,7 @@ impl Session {
             })?,
             _ => {
                 return self.atomically(parameters, &|shared, access, context| {
-                    statement::run(&parsed.text, parsed, shared, access, context)
+                    statement::run(parsed, shared, access, context)
                 });
             }
         }
@@ -211,7 +211,9 @@ impl Session {
                 let rows = run(&mut Access::within(transaction));
                 let rows = rows.and_then(|rows| {
                     transaction.validate()?;
-                    shared.keeper.check(&before, transaction.current(), &context).map(|()| rows)
+                    shared.keeper.check(&before, transaction.current(), &context)?;
+                    transaction.settle()?;
+                    Ok(rows)
                 });
                 rows.inspect_err(|_| transaction.rollback_to(savepoint))
             }

@@ -28,12 +28,12 @@ mod graph;
 mod ids;
 mod persist;
 mod queue;
-mod state;
 mod store;
 mod time;
 mod transaction;
 mod types;
 mod value;
+mod working_state;
 
 pub use array::{Array, Data, Dictionary, Strings};
 pub use catalog::{
@@ -46,7 +46,6 @@ pub use graph::{
     Column, Direction, Edges, HashValue, Layer, Nodes, Records, Snapshot, VectorIndexer,
 };
 pub use ids::{ColumnId, EdgeId, EdgeSetId, NO_ROW, NodeId, NodeTableId};
-pub use state::{DirtyPages, WorkingState};
 pub use store::Store;
 pub use time::{
     Lifetime, MICROS_PER_DAY, Window, date_to_micros, micros_to_date, micros_to_timestamp,
@@ -54,3 +53,4 @@ pub use time::{
 pub use transaction::{Change, EdgeChunk, NodeChunk, Savepoint, Transaction};
 pub use types::ColumnType;
 pub use value::{Duration, Map, OffsetTime, Path, Value};
+pub use working_state::{DirtyPages, WorkingState};

@@ -119,7 +119,7 @@ impl Store {
         self.0.folder.as_deref()
     }
 
-    fn writer(&self) -> Result<&Mutex<Writer>> {
+    pub(crate) fn writer(&self) -> Result<&Mutex<Writer>> {
         match &self.0.role {
             Role::Writer(writer) => Ok(writer),
             Role::Follower(_) => Err(Error::ReadOnly),

@@ -110,3 +110,35 @@ fn a_backup_holds_whole_commits_while_writes_go_on() {
     assert_eq!(count_in("inside"), 160);
     assert!(transaction.query("BACKUP TO $to", copy("inside")).is_err());
 }
+
+#[test]
+fn a_large_transaction_reads_undoes_and_maintains_as_a_small_one_does() {
+    let folder = TempDir::new().unwrap();
+    let db = Database::open(&folder).unwrap();
+    for text in [
+        "CREATE NODE TABLE P (id INT64 PRIMARY KEY)",
+        "CREATE REL TABLE K (FROM P TO P, at INT64) VALID AT at",
+        "UNWIND range(0, 999) AS i CREATE (:P {id: i})",
+        "CALL communities({store: 'c', maintain: true})",
+    ] {
+        db.query(text, params! {}).unwrap();
+    }
+    let link = "UNWIND range(0, 39999) AS i MATCH (a:P {id: i % 1000}), (b:P {id: i % 10})
+        CREATE (a)-[:K {at: i + 0 / (i - $bad)}]->(b)";
+    let early = "MATCH ()-[e:K]->() DURING 0 TO 35000 RETURN count(e)";
+    let mut transaction = db.begin().unwrap();
+    transaction.query(link, params! { "bad" => -1 }).unwrap();
+    assert!(transaction.query(link, params! { "bad" => 39_999 }).is_err());
+    assert_eq!(number(transaction.query(early, params! {})), 35_000);
+    let unlink = "MATCH ()-[e:K]->() WHERE e.at < 30000 DELETE e RETURN e";
+    let mut deleted = transaction.query(unlink, params! {}).unwrap();
+    let edge = deleted.next().unwrap().get(0).unwrap();
+    assert_eq!(&*deleted.graph().edge(edge).unwrap().kind, "K");
+    transaction.commit().unwrap();
+    drop((deleted, db));
+
+    let db = Database::open(&folder).unwrap();
+    db.query("CALL check()", params! {}).unwrap();
+    assert_eq!(number(db.query(early, params! {})), 5000);
+    assert_eq!(number(db.query("MATCH (p:P) RETURN count(DISTINCT p.c)", params! {})), 10);
+}

@@ -95,6 +95,11 @@ impl<L: Layout> Run<L> {
 pub(crate) trait Stored {
     fn pieces(&mut self) -> Vec<Piece>;
     fn load(&mut self, pieces: Vec<Piece>) -> Result<()>;
+
+    /// The size of the runs that are [due](Stack::due).
+    fn bytes_to_merge(&self, _everything: bool) -> usize {
+        0
+    }
 }
 
 /// Runs from the oldest to the newest.
@@ -147,7 +152,7 @@ impl<L> Deref for Stack<L> {
     }
 }
 
-impl<L: Layout> Stored for Stack<L> {
+impl<L: Layout + Clone> Stored for Stack<L> {
     fn pieces(&mut self) -> Vec<Piece> {
         self.iter().map(|run| run.piece.clone()).collect()
     }
@@ -155,5 +160,9 @@ impl<L: Layout> Stored for Stack<L> {
     fn load(&mut self, pieces: Vec<Piece>) -> Result<()> {
         self.0 = Arc::new(pieces.into_iter().map(Run::open).collect::<Result<_>>()?);
         Ok(())
+    }
+
+    fn bytes_to_merge(&self, everything: bool) -> usize {
+        self.due(everything).map_or(0, |first| self[first..].iter().map(|run| run.piece.len).sum())
     }
 }

@@ -33,10 +33,12 @@ impl Blob {
         Ok(())
     }
 
+    pub fn seal(&mut self) -> Result<()> {
+        if self.recent.is_empty() { Ok(()) } else { self.rewrite_from(self.runs.len()) }
+    }
+
     pub fn compact(&mut self) -> Result<()> {
-        if !self.recent.is_empty() {
-            self.rewrite_from(self.runs.len())?;
-        }
+        self.seal()?;
         self.runs.due(false).map_or(Ok(()), |first| self.rewrite_from(first))
     }
 }

@@ -16,12 +16,14 @@ use super::sieve::Sieve;
 use crate::array::Array;
 use crate::error::Result;
 use crate::format::{Encoded, Extent, RowMap, Run, RunWriter, Stack};
-use crate::ids::ColumnId;
+use crate::ids::{ColumnId, NO_ROW};
 use crate::types::ColumnType;
 use crate::value::Value;
 
 /// The numbers that a rewrite holds in memory at once, for a column of vectors.
 const REWRITE_CHUNK: usize = 1 << 20;
+/// Scanning so many numbers costs less than searching the runs for one.
+const SCANNED_PER_SEARCH: usize = 8;
 
 #[derive(Clone, Archive, Serialize, Deserialize)]
 pub(crate) struct ColumnRun {
@@ -197,7 +199,18 @@ impl Column {
         if span.len() == rows.len() && rows.is_sorted_by(|a, b| a < b) {
             return self.scan(span);
         }
-        if let Some(Run { piece, layout }) = self.sole_run(&span) {
+        // Rows that fill much of their span, as the live rows of a scan do, are not searched for.
+        let is_number = self.column_type.is_indexable() && self.column_type != ColumnType::String;
+        let sole = self.sole_run(&span);
+        if sole.is_none()
+            && is_number
+            && most < NO_ROW
+            && span.len() <= SCANNED_PER_SEARCH * rows.len()
+        {
+            let places: Vec<u32> = rows.iter().map(|row| row - span.start).collect();
+            return Ok(self.scan(span)?.take(&places));
+        }
+        if let Some(Run { piece, layout }) = sole {
             return match layout.rows.first {
                 0 => layout.values.gather(piece, rows),
                 first => {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::{Deref, Range};
 
 use imbl::{OrdSet, Vector};
+use smallvec::SmallVec;
 
 use super::csr::{EdgeRun, Entry};
 use super::row_set::RowSet;
@@ -76,15 +77,18 @@ impl Edges {
 
     /// The number of live edges at a node.
     pub fn degree(&self, node: u32, direction: Direction) -> Result<u32> {
+        self.degree_using(node, direction, &mut Vec::new())
+    }
+
+    fn degree_using(&self, node: u32, way: Direction, scratch: &mut Vec<u32>) -> Result<u32> {
         let mut degree = 0;
-        self.recent.each_at(node, direction, |_| degree += 1);
+        self.recent.each_at(node, way, |_| degree += 1);
         for Run { piece, layout } in self.runs.iter() {
-            let entries = layout.entries(piece, node, direction)?;
+            let entries = layout.entries(piece, node, way)?;
             degree += entries.len();
-            if self.may_list_deleted(node, direction) {
-                let mut rows = Vec::new();
-                layout.read_rows(piece, &[entries], direction, &mut rows)?;
-                degree -= rows.into_iter().filter(|&row| self.deleted.contains(row)).count();
+            if !entries.is_empty() && self.may_list_deleted(node, way) {
+                layout.read_rows(piece, &[entries], way, scratch)?;
+                degree -= scratch.drain(..).filter(|&row| self.deleted.contains(row)).count();
             }
         }
         Ok(degree as u32)
@@ -112,17 +116,35 @@ impl Edges {
     ) -> Result<()> {
         let (first_node, first_edge) = (nodes.len(), edges.len());
         let lists = self.read_lists(node, direction, nodes, Some(edges))?;
-        let is_dead = |row: &u32| self.deleted.contains(*row);
-        if lists > 1
-            || self.may_list_deleted(node, direction) && edges[first_edge..].iter().any(is_dead)
-        {
-            let entries = nodes.drain(first_node..).zip(edges.drain(first_edge..));
-            let mut entries: Vec<_> = entries.filter(|(_, row)| !is_dead(row)).collect();
-            entries.sort();
-            nodes.extend(entries.iter().map(|entry| entry.0));
-            edges.extend(entries.iter().map(|entry| entry.1));
+        let (far, rows) = (&mut nodes[first_node..], &mut edges[first_edge..]);
+        let mut kept = rows.len();
+        if self.may_list_deleted(node, direction) {
+            kept = 0;
+            for at in 0..rows.len() {
+                (far[kept], rows[kept]) = (far[at], rows[at]);
+                kept += usize::from(!self.deleted.contains(rows[at]));
+            }
         }
+        // Rows ascend from one list to the next, so only the neighbours can be out of order.
+        if lists > 1 && !far[..kept].is_sorted() {
+            let entries = far[..kept].iter().copied().zip(rows.iter().copied());
+            let mut entries: SmallVec<[_; 32]> = entries.collect();
+            entries.sort();
+            for (at, entry) in entries.into_iter().enumerate() {
+                (far[at], rows[at]) = entry;
+            }
+        }
+        nodes.truncate(first_node + kept);
+        edges.truncate(first_edge + kept);
         Ok(())
+    }
+
+    /// Readies the sets that are asked about each of so many nodes, and about their edges.
+    fn expect_nodes(&self, nodes: usize, way: Direction) {
+        if !self.stale_lists[way as usize].is_empty() {
+            self.stale_lists[way as usize].expect_tests(nodes);
+            self.deleted.expect_tests(nodes);
+        }
     }
 
     /// Appends the [`Self::degree`] of each node.
@@ -130,13 +152,14 @@ impl Edges {
         const WORTH_REMEMBERING: u32 = 64;
         counts.reserve(from.len());
         // A list that has changed is counted edge by edge, and a hub may come in every row.
-        let mut hubs = BTreeMap::new();
+        let (mut hubs, mut scratch) = (BTreeMap::new(), Vec::new());
+        self.expect_nodes(from.len(), direction);
         for &node in from {
             counts.push(match self.plain_list(node, direction)? {
                 Some(entries) => entries.len() as u32,
                 None if let Some(&degree) = hubs.get(&node) => degree,
                 None => {
-                    let degree = self.degree(node, direction)?;
+                    let degree = self.degree_using(node, direction, &mut scratch)?;
                     hubs.extend((degree >= WORTH_REMEMBERING).then_some((node, degree)));
                     degree
                 }
@@ -179,7 +202,9 @@ impl Edges {
         mut edges: Option<&mut Vec<u32>>,
     ) -> Result<()> {
         counts.reserve(from.len());
+        self.expect_nodes(from.len(), direction);
         let (mut from, mut plain) = (from.iter(), Vec::with_capacity(from.len()));
+        let mut scratch = Vec::new();
         loop {
             let mut mixed = None;
             for &node in &mut from {
@@ -190,7 +215,7 @@ impl Edges {
                 counts.push(entries.len() as u32);
                 plain.push(entries);
             }
-            if let Some(Run { piece, layout }) = self.runs.first() {
+            if let Some(Run { piece, layout }) = self.runs.first().filter(|_| !plain.is_empty()) {
                 layout.read_neighbours(piece, &plain, direction, nodes)?;
                 if let Some(edges) = &mut edges {
                     layout.read_rows(piece, &plain, direction, edges)?;
@@ -200,6 +225,10 @@ impl Edges {
             let (Some(node), before) = (mixed, nodes.len()) else { return Ok(()) };
             match &mut edges {
                 Some(edges) => self.incident(node, direction, nodes, edges)?,
+                None if self.may_list_deleted(node, direction) => {
+                    scratch.clear();
+                    self.incident(node, direction, nodes, &mut scratch)?;
+                }
                 None => self.neighbours(node, direction, nodes)?,
             }
             counts.push((nodes.len() - before) as u32);
@@ -316,20 +345,20 @@ impl Edges {
         sources: &mut Vec<u32>,
         targets: &mut Vec<u32>,
     ) -> Result<()> {
-        for Run { piece, layout } in self.runs.iter() {
+        for run @ Run { piece, layout } in self.runs.iter() {
             let positions = layout.rows.positions(piece, rows.clone())?;
-            let held = match self.deleted.is_empty() {
-                true => None,
-                false => Some(layout.rows.rows(piece, positions.clone())?),
-            };
+            if positions.is_empty() {
+                continue;
+            }
+            let live = self.live_among(run, positions.clone())?;
             for (ends, out) in [(&layout.sources, &mut *sources), (&layout.targets, &mut *targets)]
             {
                 let start = out.len();
                 ends.scan_rows(piece, std::slice::from_ref(&positions), out)?;
-                if let Some(held) = &held {
-                    let mut held = held.iter();
-                    let is_dead = |_: &mut u32| held.next().is_some_and(|&row| !self.is_live(row));
-                    out.extract_if(start.., is_dead).for_each(drop);
+                if let Some(live) = &live {
+                    let read = &mut out[start..];
+                    live.iter().enumerate().for_each(|(to, &from)| read[to] = read[from as usize]);
+                    out.truncate(start + live.len());
                 }
             }
         }
@@ -342,6 +371,23 @@ impl Edges {
             targets.push(target);
         }
         Ok(())
+    }
+
+    /// Which of some positions of a run have a live edge, counted from the first, unless all do.
+    fn live_among(&self, run: &Run<EdgeRun>, positions: Range<usize>) -> Result<Option<Vec<u32>>> {
+        if self.deleted.is_empty() {
+            return Ok(None);
+        }
+        self.deleted.expect_tests(positions.len());
+        let (mut held, mut live) = (run.layout.rows.rows(&run.piece, positions)?, 0);
+        // Each row gives way to the place of a live one, with no branch to mispredict.
+        for at in 0..held.len() {
+            let is_live = !self.deleted.contains(held[at]);
+            held[live] = at as u32;
+            live += usize::from(is_live);
+        }
+        held.truncate(live);
+        Ok(Some(held))
     }
 
     /// Appends the source and target of each of these edges.
@@ -437,7 +483,7 @@ impl Edges {
         Ok(())
     }
 
-    fn seal(&mut self) -> Result<()> {
+    pub(super) fn seal(&mut self) -> Result<()> {
         if !self.recent.ends.is_empty() {
             self.rewrite_from(self.runs.len(), self.first_recent())?;
         }

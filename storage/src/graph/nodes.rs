@@ -96,6 +96,7 @@ impl Nodes {
     /// Clears the flag of each row that lacks a label other than the table's name.
     pub fn require_label(&self, label: &str, rows: &[u32], flags: &mut [bool]) {
         let Some(having) = self.labels.get(label) else { return flags.fill(false) };
+        having.expect_tests(rows.len());
         flags.iter_mut().zip(rows).for_each(|(flag, row)| *flag &= having.contains(*row));
     }
 
@@ -183,13 +184,13 @@ impl Nodes {
         keys.rewrite_from(first_run, &records.schema().name, &rows, records.known_column(key))
     }
 
-    fn seal(&mut self) -> Result<()> {
+    pub(super) fn seal(&mut self) -> Result<()> {
         self.records.seal()?;
         let first_row = std::mem::take(&mut self.keys.recent).values().copied().min();
         first_row.map_or(Ok(()), |row| self.index_keys(self.keys.runs.len(), row))
     }
 
-    pub(super) fn compact(&mut self) -> Result<()> {
+    pub(crate) fn compact(&mut self) -> Result<()> {
         self.seal()?;
         let everything = self.records.merge()?;
         let due = self.keys.runs.due(everything);

@@ -14,12 +14,13 @@ use roaring::RoaringBitmap;
 
 use super::row_set::{RowSet, bitmap_of};
 use super::{Key, Records, sorted};
-use crate::array::{Array, Data};
+use crate::array::{Array, Data, Strings};
 use crate::error::Result;
 use crate::format::{Encoded, Packed, Piece, Run, RunWriter, Stack, partition_point};
 use crate::ids::ColumnId;
 
 const END_BLOCK: usize = 128;
+const ENTRIES_AT_ONCE: usize = 4096;
 /// The index is rebuilt once more than one live row in this many is stale.
 const STALE_SHARE: u32 = 8;
 
@@ -122,7 +123,7 @@ impl OrderRun {
     fn find(&self, piece: &Piece, search: &Search, out: &mut Vec<u32>) -> Result<()> {
         let positions = self.positions(piece, search)?;
         let (Some(time), Some((ends, greatest))) = (search.ends_after, &self.ends) else {
-            return self.rows.scan(piece, positions, out, |row| row as u32);
+            return self.rows.scan_rows(piece, std::slice::from_ref(&positions), out);
         };
         let nulls = self.nulls as usize;
         let (start, end) = (positions.start - nulls, positions.end - nulls);
@@ -149,9 +150,9 @@ fn lasts_beyond(reach: i64, time: i64) -> bool {
 fn sort_keys(keys: Array) -> (Vec<u32>, Array) {
     let indices = 0..keys.len() as u32;
     if let Data::String(texts) = &keys.data {
-        let (mut order, mut rest): (Vec<u32>, Vec<u32>) =
+        let (mut order, rest): (Vec<u32>, Vec<u32>) =
             indices.partition(|&index| keys.is_null(index as usize));
-        rest.sort_by_key(|&index| texts.get(index as usize));
+        let rest = sort_texts(texts, &rest);
         order.extend(&rest);
         return (order, keys.take(&rest));
     }
@@ -164,6 +165,27 @@ fn sort_keys(keys: Array) -> (Vec<u32>, Array) {
     numbers.clear();
     numbers.extend(entries.iter().map(|entry| entry.0));
     (order, Data::Int(numbers).into())
+}
+
+/// Some indices in the order of their strings. Most comparisons need only eight bytes of each,
+/// from where the strings start to differ.
+fn sort_texts(texts: &Strings, indices: &[u32]) -> Vec<u32> {
+    let text = |index: u32| texts.get(index as usize).as_bytes();
+    let first = indices.first().map_or(&[][..], |&index| text(index));
+    let shared = indices.iter().fold(first.len(), |shared, &index| {
+        first[..shared].iter().zip(text(index)).take_while(|(a, b)| a == b).count()
+    });
+    let entry = |&index: &u32| {
+        let mut word = [0; 8];
+        word.iter_mut().zip(&text(index)[shared..]).for_each(|(slot, byte)| *slot = *byte);
+        (i64::from_be_bytes(word) ^ i64::MIN, index)
+    };
+    let entries: Vec<_> = indices.iter().map(entry).collect();
+    let mut entries = sorted(entries.iter().copied(), entries.len(), |entry| entry.0);
+    for alike in entries.chunk_by_mut(|a, b| a.0 == b.0) {
+        alike.sort_by_key(|entry| text(entry.1));
+    }
+    entries.into_iter().map(|entry| entry.1).collect()
 }
 
 #[derive(Clone)]
@@ -220,14 +242,29 @@ impl OrderIndex {
         for Run { piece, layout } in self.runs.iter() {
             layout.find(piece, search, &mut rows)?;
         }
+        let mut suspects = Vec::new();
         if !self.stale.is_empty() {
-            let suspects: Vec<u32> = rows.extract_if(.., |row| self.stale.contains(*row)).collect();
-            for row in suspects.into_iter().filter(|&row| records.is_live(row)) {
-                let key = records.key_of(self.ordering.key, row)?;
-                let in_range = !search.is_below(&key) && !search.is_above(&key);
-                if in_range && self.ends_in_time(records, search, &key, row)? {
-                    rows.push(row);
-                }
+            self.stale.expect_tests(rows.len());
+            suspects.extend(rows.extract_if(.., |row| self.stale.contains(*row)));
+        }
+        self.add_changed(records, search, suspects, &mut rows)?;
+        Ok(bitmap_of(rows))
+    }
+
+    /// Appends the recent rows that a search finds, and those of some stale ones that it still does.
+    fn add_changed(
+        &self,
+        records: &Records,
+        search: &Search,
+        suspects: Vec<u32>,
+        rows: &mut Vec<u32>,
+    ) -> Result<()> {
+        records.deleted.expect_tests(suspects.len());
+        for row in suspects.into_iter().filter(|&row| records.is_live(row)) {
+            let key = records.key_of(self.ordering.key, row)?;
+            let in_range = !search.is_below(&key) && !search.is_above(&key);
+            if in_range && self.ends_in_time(records, search, &key, row)? {
+                rows.push(row);
             }
         }
         for (key, row) in self.recent_in(search) {
@@ -235,18 +272,32 @@ impl OrderIndex {
                 rows.push(*row);
             }
         }
-        Ok(bitmap_of(rows))
+        Ok(())
     }
 
     pub fn count(&self, records: &Records, search: &Search) -> Result<u64> {
-        if !self.stale.is_empty() || search.ends_after.is_some() && self.ordering.end.is_some() {
+        if search.ends_after.is_some() && self.ordering.end.is_some() {
             return Ok(self.find(records, search)?.len());
         }
-        let mut count = self.recent_in(search).count();
-        for Run { piece, layout } in self.runs.iter() {
-            count += layout.positions(piece, search)?.len();
+        let found = self.runs.iter().map(|run| run.layout.positions(&run.piece, search));
+        let found: Vec<_> = found.collect::<Result<_>>()?;
+        let entries: usize = found.iter().map(Range::len).sum();
+        if self.stale.is_empty() {
+            return Ok((entries + self.recent_in(search).count()) as u64);
         }
-        Ok(count as u64)
+        // A row that is not stale has one entry, and that is right.
+        self.stale.expect_tests(entries);
+        let (mut rows, mut suspects) = (Vec::new(), Vec::new());
+        for (Run { piece, layout }, positions) in self.runs.iter().zip(found) {
+            for start in positions.clone().step_by(ENTRIES_AT_ONCE) {
+                let part = start..positions.end.min(start + ENTRIES_AT_ONCE);
+                layout.rows.scan_rows(piece, std::slice::from_ref(&part), &mut rows)?;
+                suspects.extend(rows.drain(..).filter(|&row| self.stale.contains(row)));
+            }
+        }
+        let plain = entries - suspects.len();
+        self.add_changed(records, search, suspects, &mut rows)?;
+        Ok(plain as u64 + bitmap_of(rows).len())
     }
 
     /// The greatest key of a live row.
@@ -297,10 +348,13 @@ impl OrderIndex {
         self.add_run(records, &rows)
     }
 
+    pub fn is_worn(&self, records: &Records) -> bool {
+        self.stale.len() > records.count() / STALE_SHARE
+    }
+
     /// Must follow [`Self::seal`].
     pub fn merge(&mut self, records: &Records, everything: bool) -> Result<()> {
-        let is_worn = self.stale.len() > records.count() / STALE_SHARE;
-        let Some(first) = self.runs.due(everything || is_worn) else { return Ok(()) };
+        let Some(first) = self.runs.due(everything || self.is_worn(records)) else { return Ok(()) };
         let mut rows = Vec::new();
         for Run { piece, layout } in &self.runs[first..] {
             layout.rows.scan(piece, 0..layout.rows.len(), &mut rows, |row| row as u32)?;
@@ -311,5 +365,28 @@ impl OrderIndex {
             self.stale = RowSet::default();
         }
         self.add_run(records, &rows)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn texts_sort_as_they_compare() {
+        let mut random = StdRng::seed_from_u64(3);
+        for start in ["", "né", "https://example.org/"] {
+            let mut text = |_| {
+                let letters = (0..random.random_range(0..14)).map(|_| random.random_range(0..3));
+                start.chars().chain(letters.map(|letter| ['\0', 'é', 'ê'][letter])).collect()
+            };
+            let texts: Strings = (0..3000).map::<String, _>(&mut text).collect();
+            let mut indices: Vec<u32> = (0..3000).step_by(2).collect();
+            let found = sort_texts(&texts, &indices);
+            indices.sort_by_key(|&index| texts.get(index as usize));
+            assert_eq!(found, indices);
+        }
     }
 }

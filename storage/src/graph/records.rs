@@ -64,12 +64,7 @@ impl Records {
 
     /// Appends the live rows of a range to `out`, in order.
     pub fn live_in(&self, rows: Range<u32>, out: &mut Vec<u32>) {
-        let rows = rows.start..rows.end.min(self.bound);
-        if self.deleted.is_empty() {
-            out.extend(rows);
-        } else {
-            out.extend(rows.filter(|&row| !self.deleted.contains(row)));
-        }
+        self.deleted.add_absent(rows.start..rows.end.min(self.bound), out);
     }
 
     pub(crate) fn live_from(&self, first: u32) -> Vec<u32> {
@@ -314,10 +309,26 @@ impl Records {
         self.each_index(OrderIndex::seal)
     }
 
+    /// Whether so many rows have been deleted that a merge rewrites everything.
+    pub(super) fn is_worn(&self) -> bool {
+        self.deleted.len() - self.purged > (self.bound - self.purged) / DEAD_SHARE
+    }
+
+    pub(super) fn is_index_worn(&self, ordering: Ordering) -> bool {
+        self.is_worn() || self.indexes.iter().any(|it| it.ordering == ordering && it.is_worn(self))
+    }
+
+    /// Takes the hash indexes of records with the same columns and values.
+    pub(super) fn keep_lookups_of(&mut self, twin: &Self) {
+        for (column, twin) in self.columns.iter_mut().zip(&twin.columns) {
+            Arc::make_mut(column).lookup = twin.lookup.clone();
+        }
+    }
+
     /// Merges the runs that are due. Says whether it rewrote everything, to be rid of deleted
     /// rows, in which case the caller must do likewise.
     pub(super) fn merge(&mut self) -> Result<bool> {
-        let everything = self.deleted.len() - self.purged > (self.bound - self.purged) / DEAD_SHARE;
+        let everything = self.is_worn();
         for column in &mut self.columns {
             Arc::make_mut(column).merge(&self.deleted, everything)?;
         }

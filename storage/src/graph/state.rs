@@ -135,16 +135,52 @@ impl State {
         })
     }
 
-    /// Turns all recent changes into runs, and merges the runs that are due.
+    /// Turns all recent changes into runs.
+    pub fn seal(&mut self) -> Result<()> {
+        self.nodes.iter_mut().flatten().try_for_each(|nodes| Arc::make_mut(nodes).seal())?;
+        self.edges.iter_mut().flatten().try_for_each(|edges| Arc::make_mut(edges).seal())?;
+        Arc::make_mut(&mut self.blobs).values_mut().try_for_each(Blob::seal)
+    }
+
+    /// [`Self::merge`], and indexes the vectors of the new runs.
     pub fn compact(&mut self) -> Result<()> {
+        self.merge()?;
+        self.index_all_vectors()
+    }
+
+    /// [`Self::seal`], and merges the runs that are due.
+    pub fn merge(&mut self) -> Result<()> {
         self.nodes.iter_mut().flatten().try_for_each(|nodes| Arc::make_mut(nodes).compact())?;
         self.edges.iter_mut().flatten().try_for_each(|edges| Arc::make_mut(edges).compact())?;
-        if let Some(indexer) = self.vector_indexer {
-            for table in self.catalog.clone().node_tables() {
-                self.index_vectors(table.id, &indexer)?;
-            }
-        }
         Arc::make_mut(&mut self.blobs).values_mut().try_for_each(Blob::compact)
+    }
+
+    /// About how much [`Self::compact`] would rewrite, once the state is sealed.
+    pub fn bytes_to_merge(&mut self) -> Result<usize> {
+        let (before, mut bytes) = (self.clone(), 0);
+        self.visit(&mut |part, stored| {
+            let everything = match part {
+                Part::Column(owner, _) => before.records(owner)?.is_worn(),
+                Part::Index(owner, ordering) => before.records(owner)?.is_index_worn(ordering),
+                Part::Keys(table) => before.nodes(table)?.is_worn(),
+                Part::Adjacency(set) => before.edges(set)?.is_worn(),
+                // These follow their columns.
+                Part::VectorIndex(..) => return Ok(()),
+                _ => false,
+            };
+            bytes += stored.bytes_to_merge(everything);
+            Ok(())
+        })?;
+        Ok(bytes)
+    }
+
+    /// Takes over what lives only in memory from a state with the same contents.
+    pub fn keep_aids_of(&mut self, twin: &Self) -> Result<()> {
+        self.catalog_version = twin.catalog_version;
+        for Counters { owner, .. } in twin.counters() {
+            self.records_mut(owner)?.keep_lookups_of(twin.records(owner)?);
+        }
+        Ok(())
     }
 
     /// Shows `visit` everything that has runs.

@@ -9,6 +9,13 @@ use crate::types::ColumnType;
 const LARGE_TABLE: u32 = 10_000;
 
 impl State {
+    /// [`Self::index_vectors`] for every table, with the state's own indexer.
+    pub fn index_all_vectors(&mut self) -> Result<()> {
+        let Some(indexer) = self.vector_indexer else { return Ok(()) };
+        let catalog = self.catalog.clone();
+        catalog.node_tables().iter().try_for_each(|table| self.index_vectors(table.id, &indexer))
+    }
+
     /// Indexes the new runs of a table's columns that have a vector index, and drops the indexes
     /// of those that no longer do.
     pub fn index_vectors(
@@ -33,10 +40,5 @@ impl State {
             }
         }
         Ok(())
-    }
-
-    /// Turns a table's recent changes into runs, and merges the runs that are due.
-    pub fn compact_nodes(&mut self, table: NodeTableId) -> Result<()> {
-        self.nodes_mut(table)?.compact()
     }
 }

@@ -19,7 +19,7 @@ const GROWTH: (usize, usize) = (1 << 12, 1 << 20);
 /// What replaying an operation costs beyond reading it, in bytes' worth.
 const OPERATION_WEIGHT: usize = 64;
 /// The weight of commits at which a checkpoint is due: some 25,000 small operations.
-const CHECKPOINT_WEIGHT: usize = 2 << 20;
+pub(super) const CHECKPOINT_WEIGHT: usize = 2 << 20;
 
 /// What a transaction has to log.
 #[derive(Default)]
@@ -43,7 +43,7 @@ impl Commit {
             operation.encode(&mut self.operations);
             let len = std::mem::replace(&mut self.progress.len, self.operations.len());
             self.progress.weight += self.operations.len() - len + OPERATION_WEIGHT;
-            self.progress.needs_checkpoint = is_checkpoint_due(self.progress.weight);
+            self.progress.needs_checkpoint = self.progress.weight >= CHECKPOINT_WEIGHT;
         }
     }
 
@@ -79,10 +79,6 @@ impl Commit {
         self.operations.truncate(progress.len);
         self.progress = progress;
     }
-}
-
-pub(super) fn is_checkpoint_due(weight: usize) -> bool {
-    weight >= CHECKPOINT_WEIGHT
 }
 
 fn checksum(generation: u64, number_and_len: &[u8], body: &[u8]) -> [u8; 4] {

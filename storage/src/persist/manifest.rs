@@ -144,7 +144,7 @@ impl Manifest {
         })
     }
 
-    /// Writes the runs of a compacted state that are in no segment, or in one that is mostly dead,
+    /// Writes the runs of a sealed state that are in no segment, or in one that is mostly dead,
     /// to a new segment; with `everything`, all its runs. The state then reads them from there.
     pub fn save(
         disk: &dyn Disk,

@@ -4,6 +4,8 @@ mod disk;
 mod follower;
 mod log;
 mod manifest;
+mod merge;
+mod tenure;
 #[cfg(test)]
 mod tests;
 mod writer;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::Writer;
 use super::disk::{Disk, DiskFile};
 use crate::format::Bytes;
 use crate::{Data, NodeChunk, NodeTableId, Result, Store, Value};
@@ -148,7 +149,7 @@ impl DiskFile for SimulatedFile {
 fn commit(store: &Store, number: i64) -> Result<()> {
     let mut transaction = store.begin()?;
     transaction.create_node(&["A"], &[("x", Value::Int(number))])?;
-    if number % 4 == 3 {
+    if [3, 7].contains(&number) {
         let chunk = NodeChunk { len: 1, columns: vec![Data::Int(vec![number]).into()] };
         transaction.append_nodes(NodeTableId::OPEN, &["x"], vec![chunk])?;
     } else {
@@ -181,13 +182,17 @@ fn check_crashes(disk: &Simulated, acknowledged: &[i64], failed: &[i64]) {
     }
 }
 
-/// Gives the number of steps that the disk was asked for.
-fn run(failing: std::ops::Range<usize>) -> usize {
+/// Gives the number of steps that the disk was asked for. With `merges`, every second logged commit
+/// is followed by a checkpoint, which leaves its merges to run beside the next ones.
+fn run(failing: std::ops::Range<usize>, merges: bool) -> usize {
     let disk = Simulated::default();
     disk.0.lock().failing = failing;
     let (mut acknowledged, mut failed, mut failures) = (Vec::new(), Vec::new(), 0);
     if let Ok(store) = Store::open_on(Arc::new(disk.clone())) {
-        for number in 0..10 {
+        if merges && let Writer::Folder(files) = &mut *store.writer().unwrap().lock() {
+            (files.checkpoint_weight, files.large_merge) = (400, 0);
+        }
+        for number in 0..if merges { 15 } else { 10 } {
             match commit(&store, number) {
                 Ok(()) => acknowledged.push(number),
                 Err(error) => {
@@ -211,9 +216,11 @@ fn run(failing: std::ops::Range<usize>) -> usize {
 
 #[test]
 fn no_failure_or_power_cut_loses_or_splits_a_commit() {
-    for step in 0..run(0..0) {
-        for len in [1, 3, 10_000] {
-            run(step..step + len);
+    for merges in [false, true] {
+        for step in 0..run(0..0, merges) {
+            for len in [1, 3, 10_000] {
+                run(step..step + len, merges);
+            }
         }
     }
 }

@@ -1,35 +1,38 @@
 //! Making commits durable: by the log if they are small, and otherwise by a checkpoint.
 
-use std::io;
 use std::sync::Arc;
 
 use super::disk::{Disk, InFile};
-use super::log::{Commit, LOG, Log, is_checkpoint_due};
+use super::log::{CHECKPOINT_WEIGHT, Commit, LOG, Log, Position};
 use super::manifest::{MANIFEST, Manifest, NEW_MANIFEST, discard, not_ours, segment_id};
+use super::merge::Merge;
+use super::tenure::{LOCK, Tenure};
 use crate::catalog::Catalog;
 use crate::error::{Error, Result};
 use crate::graph::State;
 
-const LOCK: &str = "lock";
+/// Merging so many bytes of runs takes longer than replaying a whole log.
+const LARGE_MERGE: usize = 2 << 20;
 
 pub(crate) enum Writer {
     /// A temporary database, with the weight of the commits since it was last compacted.
     Memory(usize),
-    Folder(Files),
+    Folder(Box<Files>),
 }
 
 pub(crate) struct Files {
-    disk: Arc<dyn Disk>,
+    tenure: Tenure,
     log: Log,
     /// The greatest generation that a manifest on the disk may have.
     last_generation: u64,
     /// Set when a failure leaves it unknown what the disk holds. Only a checkpoint settles that.
     is_in_doubt: bool,
-    /// A forked child shares the lock, and must not write.
-    process: u32,
+    /// [`CHECKPOINT_WEIGHT`] and [`LARGE_MERGE`], which tests lower.
+    pub(super) checkpoint_weight: usize,
+    pub(super) large_merge: usize,
+    /// What the last checkpoint left to be merged. It is dropped before the lock.
+    merge: Option<Merge>,
     _lock: Box<dyn Send>,
-    /// The locked file. If its name leads to another, so does the folder's.
-    identity: (u64, u64),
 }
 
 impl Writer {
@@ -53,34 +56,40 @@ impl Writer {
         // The last writer may have died between renaming the manifest and syncing that.
         folder.sync_folder().in_file(folder, "")?;
         manifest.remove_unlisted(folder);
-        let (last_generation, process) = (manifest.generation, std::process::id());
-        let identity = folder.identity(LOCK).in_file(folder, LOCK)?;
-        let files =
-            Files { disk, log, last_generation, is_in_doubt: false, process, _lock, identity };
-        Ok((Self::Folder(files), state))
+        let files = Files {
+            tenure: Tenure::new(disk)?,
+            log,
+            last_generation: manifest.generation,
+            is_in_doubt: false,
+            checkpoint_weight: CHECKPOINT_WEIGHT,
+            large_merge: LARGE_MERGE,
+            merge: None,
+            _lock,
+        };
+        Ok((Self::Folder(files.into()), state))
     }
 
     /// Makes the commit that led to `state` durable, and gives the state to show.
     pub fn commit(&mut self, commit: &Commit, state: Arc<State>) -> Result<Arc<State>> {
-        let weight = match self {
+        let checkpoint = match self {
             _ if commit.needs_checkpoint() => return self.checkpoint(&state),
             Self::Memory(weight) => {
                 *weight += commit.weight();
-                *weight
+                (*weight >= CHECKPOINT_WEIGHT).then(|| self.checkpoint(&state))
             }
             Self::Folder(files) if files.is_in_doubt || files.log.position.generation == 0 => {
                 return self.checkpoint(&state);
             }
             Self::Folder(files) => {
-                files.require_lock()?;
-                let appended = files.log.append(&*files.disk, commit, &state);
+                let appended = files.log.append(files.tenure.require()?, commit, &state);
                 files.is_in_doubt = appended.is_err();
                 appended?;
-                files.log.position.weight
+                let is_due = files.log.position.weight >= files.checkpoint_weight;
+                is_due.then(|| files.checkpoint(&state, files.large_merge))
             }
         };
         // The commit is durable, so a checkpoint that fails is only put off.
-        Ok(if is_checkpoint_due(weight) { self.checkpoint(&state).unwrap_or(state) } else { state })
+        Ok(checkpoint.and_then(Result::ok).unwrap_or(state))
     }
 
     /// Whether reopening might find a commit that has failed.
@@ -93,25 +102,29 @@ impl Writer {
     pub fn is_dirty(&self) -> bool {
         match self {
             Self::Memory(weight) => *weight > 0,
-            Self::Folder(files) => files.is_in_doubt || files.log.position.offset > 0,
+            Self::Folder(files) => {
+                files.is_in_doubt || files.log.position.offset > 0 || files.merge.is_some()
+            }
         }
     }
 
     /// Gives the same state with no recent changes, and durable without the log.
     pub fn checkpoint(&mut self, state: &State) -> Result<Arc<State>> {
-        let mut state = state.clone();
-        state.compact()?;
         match self {
-            Self::Memory(weight) => *weight = 0,
-            Self::Folder(files) => files.save(&mut state)?,
+            Self::Memory(weight) => {
+                let mut state = state.clone();
+                state.compact()?;
+                *weight = 0;
+                Ok(Arc::new(state))
+            }
+            Self::Folder(files) => files.checkpoint(state, usize::MAX),
         }
-        Ok(Arc::new(state))
     }
 
     /// Leaves the log empty, so that the next open has nothing to replay and nothing in a closed
     /// database can pass for a torn write. If that fails, the log still has every commit.
     pub fn close(&mut self, state: &State) {
-        if matches!(self, Self::Folder(files) if files.require_lock().is_ok())
+        if matches!(self, Self::Folder(files) if files.tenure.require().is_ok())
             && (!self.is_dirty() || self.checkpoint(state).is_ok())
             && let Self::Folder(files) = self
         {
@@ -121,34 +134,48 @@ impl Writer {
 }
 
 impl Files {
-    fn require_lock(&self) -> Result<()> {
-        if self.process != std::process::id() {
-            return Err(Error::Locked(self.disk.folder().to_owned()));
+    /// Saves a state. If more than `most_merged` bytes are due to be merged, it only starts that.
+    fn checkpoint(&mut self, state: &State, most_merged: usize) -> Result<Arc<State>> {
+        self.tenure.require()?;
+        let merged = self.take_merged(state);
+        // A merge's segment has the number that its checkpoint would have had.
+        let first = self.last_generation + 1;
+        let generation = first + u64::from(merged.is_some());
+        let mut state = merged.unwrap_or_else(|| state.clone());
+        state.seal()?;
+        let is_put_off = state.bytes_to_merge()? > most_merged;
+        if is_put_off {
+            state.index_all_vectors()?
+        } else {
+            state.compact()?
         }
-        match self.disk.identity(LOCK) {
-            Ok(identity) if identity == self.identity => Ok(()),
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                Err(error).in_file(&*self.disk, LOCK)
-            }
-            _ => {
-                let cause = "it was removed or moved while the database was open";
-                Err(io::Error::other(cause)).in_file(&*self.disk, LOCK)
-            }
-        }
-    }
 
-    fn save(&mut self, state: &mut State) -> Result<()> {
-        self.require_lock()?;
-        let (disk, generation) = (&*self.disk, self.last_generation + 1);
-        let manifest = Manifest::save(disk, state, generation, false)
+        let disk = self.tenure.require()?;
+        let manifest = Manifest::save(disk, &mut state, generation, false)
             .and_then(|manifest| manifest.stage(disk).map(|()| manifest))
-            .inspect_err(|_| discard(disk, generation))?;
+            .inspect_err(|_| (first..=generation).for_each(|segment| discard(disk, segment)))?;
         (self.last_generation, self.is_in_doubt) = (generation, true);
         Manifest::install(disk)?;
         self.log.restart(generation);
         self.is_in_doubt = false;
         manifest.remove_unlisted(disk);
-        Ok(())
+        if is_put_off {
+            self.merge = Merge::start(&self.tenure, state.clone(), generation + 1);
+        }
+        Ok(Arc::new(state))
+    }
+
+    /// Ends the merge that is under way, and gives `state` with its runs, unless that has more than
+    /// the log does.
+    fn take_merged(&mut self, state: &State) -> Option<State> {
+        // A log in doubt may hold a failed commit, under the number of the next.
+        let mut merged = self.merge.take()?.finish().filter(|_| !self.is_in_doubt)?;
+        let mut position = Position::start_of(self.log.position.generation);
+        position.replay(self.tenure.require().ok()?, &mut merged).ok()?;
+        if merged.commit_number != state.commit_number {
+            return None;
+        }
+        merged.keep_aids_of(state).ok().map(|()| merged)
     }
 }
 

@@ -3,9 +3,9 @@
 
 mod bulk;
 mod elements;
+mod indexes;
 mod results;
 mod tables;
-mod vectors;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -20,6 +20,9 @@ use crate::persist::{Commit, Progress};
 use crate::store::{Store, Turn};
 use crate::time::Lifetime;
 use crate::value::Value;
+
+/// About as many as the log holds between two checkpoints.
+const MANY_CHANGES: usize = 25_000;
 
 /// One thing that a transaction did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,6 +55,7 @@ pub struct Savepoint {
     logged: Progress,
     changes: usize,
     validated: usize,
+    settled: usize,
 }
 
 /// The one writer. Dropping it rolls it back.
@@ -67,6 +71,8 @@ pub struct Transaction {
     changes: Vec<Change>,
     /// How many of the changes [`Self::validate`] has passed.
     validated: usize,
+    /// How many of them [`Self::settle`] has turned into runs.
+    settled: usize,
 }
 
 impl Store {
@@ -93,6 +99,7 @@ impl Transaction {
             commit: Commit::default(),
             changes: Vec::new(),
             validated: 0,
+            settled: 0,
         }
     }
 
@@ -139,6 +146,7 @@ impl Transaction {
             logged: self.commit.progress(),
             changes: self.changes.len(),
             validated: self.validated,
+            settled: self.settled,
         }
     }
 
@@ -147,7 +155,7 @@ impl Transaction {
         self.current = savepoint.state;
         self.commit.rewind(savepoint.logged);
         self.changes.truncate(savepoint.changes);
-        self.validated = savepoint.validated;
+        (self.validated, self.settled) = (savepoint.validated, savepoint.settled);
     }
 
     /// Checks the rules that may be broken midway through a statement: a deleted node has no edges,
@@ -166,6 +174,16 @@ impl Transaction {
             }
         }
         self.validated = self.changes.len();
+        Ok(())
+    }
+
+    /// Packs the writes so far if they are many, as the commit would, so that they take less memory
+    /// and read as quickly as stored ones. Call it between statements: it forgets deleted rows.
+    pub fn settle(&mut self) -> Result<()> {
+        if self.commit.needs_checkpoint() && self.changes.len() - self.settled >= MANY_CHANGES {
+            self.state_mut().merge()?;
+            self.settled = self.changes.len();
+        }
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! Creating, altering and dropping tables and their indexes.
+//! Creating, altering and dropping tables and their columns.
 
 use std::sync::Arc;
 
@@ -6,8 +6,8 @@ use super::bulk::find_reversed;
 use super::{Change, Transaction};
 use crate::array::Array;
 use crate::catalog::{
-    Catalog, ColumnInfo, EdgeSet, EdgeTable, IndexInfo, NodeTable, Schema, TableDefinition,
-    TableKind, Validity,
+    Catalog, ColumnInfo, EdgeSet, EdgeTable, NodeTable, Schema, TableDefinition, TableKind,
+    Validity,
 };
 use crate::error::{Error, Result};
 use crate::graph::Owner;
@@ -25,14 +25,14 @@ pub(super) enum Table {
 }
 
 impl Catalog {
-    fn schemas(&self) -> impl Iterator<Item = (Table, &Schema)> {
+    pub(super) fn schemas(&self) -> impl Iterator<Item = (Table, &Schema)> {
         let nodes = self.node_tables.iter().map(|table| &*table.schema).enumerate();
         let edges = self.edge_tables.iter().map(|table| &*table.schema).enumerate();
         let nodes = nodes.map(|(index, schema)| (Table::Nodes(index), schema));
         nodes.chain(edges.map(|(index, schema)| (Table::Edges(index), schema)))
     }
 
-    fn find(&self, name: &str) -> Result<(Table, &Schema)> {
+    pub(super) fn find(&self, name: &str) -> Result<(Table, &Schema)> {
         let named = || self.schemas().skip(1);
         let found = named().find(|(_, schema)| *schema.name == *name);
         found.ok_or_else(|| Error::unknown("table", name, named().map(|(_, schema)| &schema.name)))
@@ -148,7 +148,7 @@ impl Catalog {
 }
 
 impl Schema {
-    fn known_column(&self, name: &str) -> Result<&ColumnInfo> {
+    pub(super) fn known_column(&self, name: &str) -> Result<&ColumnInfo> {
         let known = self.columns.iter().map(|column| &column.name);
         self.column(name).ok_or_else(|| Error::unknown("property", name, known))
     }
@@ -402,7 +402,7 @@ impl Transaction {
     }
 
     /// Gives an `ANY` column the indexable type that all its values have, if they do.
-    fn settle_type(&mut self, table: &str, name: &str) -> Result<()> {
+    pub(super) fn settle_type(&mut self, table: &str, name: &str) -> Result<()> {
         let (position, schema) = self.catalog().find(table)?;
         let &ColumnInfo { id, column_type: ColumnType::Any, .. } = schema.known_column(name)?
         else {
@@ -435,44 +435,5 @@ impl Transaction {
             records.column_mut(id).replace(&rows, values)?;
         }
         Ok(())
-    }
-
-    /// Builds a secondary index. An `ANY` column whose values have one type takes that type.
-    pub fn create_index(&mut self, name: &str, table: &str, column: &str) -> Result<()> {
-        if self.find_index(name).is_ok() {
-            return Err(Error::Exists(format!("the index `{name}` already exists")));
-        }
-        self.settle_type(table, column)?;
-        let (position, schema) = self.catalog().find(table)?;
-        let ColumnInfo { id, column_type, .. } = schema.known_column(column)?;
-        if !column_type.is_indexable() {
-            return Err(Error::Type(format!(
-                "`{column}` is {column_type} and cannot have an index"
-            )));
-        }
-        let index = IndexInfo { name: name.into(), column: *id };
-        self.rework_catalog(|catalog| {
-            catalog.schema_mut(position).indexes.push(index);
-            Ok(())
-        })
-    }
-
-    /// Drops a secondary index.
-    pub fn drop_index(&mut self, name: &str) -> Result<()> {
-        let table = self.find_index(name)?;
-        self.rework_catalog(|catalog| {
-            catalog.schema_mut(table).indexes.retain(|index| *index.name != *name);
-            Ok(())
-        })
-    }
-
-    fn find_index(&self, name: &str) -> Result<Table> {
-        let all = || {
-            let schemas = self.catalog().schemas();
-            schemas
-                .flat_map(|(table, schema)| schema.indexes.iter().map(move |at| (table, &at.name)))
-        };
-        let found = all().find(|(_, known)| ***known == *name).map(|(table, _)| table);
-        found.ok_or_else(|| Error::unknown("index", name, all().map(|(_, known)| known)))
     }
 }

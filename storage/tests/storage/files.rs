@@ -166,3 +166,69 @@ fn edges_are_small_checkpoints_follow_the_change_and_space_comes_back() {
     store.snapshot().check().unwrap();
     assert!(size(&folder) < loaded / 6, "{} of {loaded} bytes", size(&folder));
 }
+
+#[test]
+fn commits_made_beside_a_large_merge_are_all_kept() {
+    const NODES: u32 = 1000;
+    let (folder, mut random) = (tempfile::tempdir().unwrap(), StdRng::seed_from_u64(5));
+    let store = Store::open(&folder).unwrap();
+    let follower = Store::open_read_only(&folder).unwrap();
+    let (table, set) = commit(&store, |transaction| {
+        let table = transaction.create_node_table(&definition("P", &[], None)).unwrap();
+        let nodes = NodeChunk { len: NODES as usize, columns: Vec::new() };
+        transaction.append_nodes(table, NO_LABELS, vec![nodes]).unwrap();
+        let mut edges = definition("K", &[("at", ColumnType::Int)], None);
+        edges.validity = Some(Validity::At("at".into()));
+        transaction.create_edge_table(&edges, &[(table, table)]).unwrap();
+        (table, transaction.edge_set("K", table, table).unwrap())
+    });
+    // Each edge's ends and time, unless it is deleted.
+    let mut model: Vec<Option<((u32, u32), i64)>> = Vec::new();
+    let agrees = |store: &Store, model: &[Option<((u32, u32), i64)>]| {
+        let snapshot = store.snapshot();
+        let edges = snapshot.edges(set).unwrap();
+        let edge = |row| (edges.ends(row).unwrap(), edges.lifetime(row).unwrap().start().unwrap());
+        let found = (0..edges.bound()).map(|row| edges.is_live(row).then(|| edge(row)));
+        assert!(found.eq(model.iter().copied()));
+        let early = model.iter().flatten().filter(|edge| edge.1 <= 0).count() as u64;
+        assert_eq!(edges.count_visible(Window::AsOf(0)).unwrap(), early);
+        snapshot.check().unwrap();
+    };
+    let generation = || {
+        let manifest = fs::read(folder.path().join("manifest")).unwrap();
+        u64::from_le_bytes(manifest[16..24].try_into().unwrap())
+    };
+    let mut merges = 0;
+    for round in 0..50 {
+        let before = generation();
+        commit(&store, |to| {
+            to.add_label(NodeId { table, row: round }, &format!("L{round}")).unwrap();
+            for _ in 0..5000 {
+                let (row, time) = (random.random_range(0..=model.len()), random.random::<i64>());
+                let edge = EdgeId { set, row: row as u32 };
+                match (random.random_range(0..10), model.get_mut(row)) {
+                    (0, Some(old)) => _ = old.take().map(|_| to.delete_edge(edge).unwrap()),
+                    (1, Some(Some(old))) => {
+                        old.1 = time;
+                        to.set_edge_property(edge, "at", time.into()).unwrap();
+                    }
+                    _ => {
+                        let [a, b] =
+                            [0, 1].map(|_| NodeId { table, row: random.random_range(0..NODES) });
+                        to.create_edge("K", a, b, &[("at", time.into())]).unwrap();
+                        model.push(Some(((a.row, b.row), time)));
+                    }
+                }
+            }
+        });
+        // A merge takes a number of its own.
+        if generation() == before + 2 {
+            merges += 1;
+            follower.refresh().unwrap();
+            [&store, &follower].into_iter().for_each(|store| agrees(store, &model));
+        }
+    }
+    assert!(merges >= 2, "{merges}");
+    drop(store);
+    agrees(&Store::open(&folder).unwrap(), &model);
+}
