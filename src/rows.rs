@@ -43,6 +43,10 @@ impl Rows {
         }
     }
 
+    pub(crate) fn of_counts(counts: WriteCounts) -> Self {
+        Self { counts, ..Self::default() }
+    }
+
     pub(crate) fn of_column(name: &str, values: impl IntoIterator<Item = Value>) -> Self {
         let batch = Output::of_values(vec![values.into_iter().collect()]);
         Self::of_batches([name.into()].into(), vec![batch], None, WriteCounts::default())

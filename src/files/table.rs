@@ -1,5 +1,6 @@
 //! Rows to write, from a query or from the store, as parts that can be read in parallel.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use ballroom_engines::{Monitor, Progress};
@@ -13,6 +14,7 @@ use crate::context::Context;
 use crate::elements::Elements;
 use crate::error::Result;
 use crate::query::Output;
+use crate::render::Cell;
 
 /// The most rows in a part, which is a row group in Parquet.
 const PART_ROWS: usize = 1 << 17;
@@ -52,7 +54,7 @@ impl<'a> Table<'a> {
                 parts.push(Vec::new());
                 room = PART_ROWS;
             }
-            room = room.saturating_sub(batch.len());
+            room = room.saturating_sub(weight(&batch, names.len()));
             let last = parts.len() - 1;
             parts[last].push(batch);
         }
@@ -182,6 +184,21 @@ impl<'a> Table<'a> {
     }
 }
 
+/// How many ordinary rows a batch counts as, going by the size of its first.
+pub(super) fn weight(batch: &Output, columns: usize) -> usize {
+    const ORDINARY_BYTES: usize = 4 * PART_VALUES / PART_ROWS;
+    let bytes = |column| match batch.value(0, column) {
+        Value::String(text) => text.len(),
+        Value::Vector(numbers) => size_of_val(&*numbers),
+        Value::List(items) => size_of_val(&*items),
+        _ => 8,
+    };
+    match batch.len() {
+        0 => 0,
+        rows => rows * ((0..columns).map(bytes).sum::<usize>() / ORDINARY_BYTES).max(1),
+    }
+}
+
 /// The keys of some nodes or, in a table without one, their rows.
 fn identities(nodes: &Nodes, rows: &[u32]) -> Result<Array> {
     match nodes.schema().key.and_then(|key| nodes.column(key)) {
@@ -193,10 +210,25 @@ fn identities(nodes: &Nodes, rows: &[u32]) -> Result<Array> {
 /// A row's value. A `TIMESTAMP` comes as its text, because a value cannot hold the last day of 9999.
 pub(super) fn printable(array: &Array, row: usize) -> Value {
     match &array.data {
-        Data::Timestamp(micros) if !array.is_null(row) => {
-            let epoch = civil::date(1970, 1, 1).at(0, 0, 0, 0);
-            format!("{}Z", epoch.saturating_add(SignedDuration::from_micros(micros[row]))).into()
-        }
+        Data::Timestamp(micros) if !array.is_null(row) => timestamp_text(micros[row]).into(),
         _ => array.get(row),
     }
+}
+
+/// [`printable`] for CSV.
+#[inline]
+pub(super) fn cell(array: &Array, row: usize) -> Cell<'_> {
+    match &array.data {
+        _ if array.is_null(row) => Cell::Null,
+        Data::Int(numbers) => Cell::Int(numbers[row]),
+        Data::String(strings) => Cell::Text(strings.get(row)),
+        Data::Timestamp(micros) => Cell::Own(timestamp_text(micros[row]).into()),
+        Data::Values(values) => Cell::of(&values[row]),
+        _ => Cell::Other(Cow::Owned(array.get(row))),
+    }
+}
+
+fn timestamp_text(micros: i64) -> String {
+    let epoch = civil::date(1970, 1, 1).at(0, 0, 0, 0);
+    format!("{}Z", epoch.saturating_add(SignedDuration::from_micros(micros)))
 }

@@ -1,47 +1,127 @@
 //! Rows as RFC 4180 CSV. Null is an empty cell, the empty string is `""`, and lists, maps and graph
-//! elements are JSON.
+//! elements are JSON. Text that a spreadsheet would run as a formula has a mark in front, which
+//! `COPY` takes off again.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use ballroom_storage::Value;
 
 use super::json::Json;
+use super::marks::{MARK, is_comment, needs_mark};
 use super::time::scalar_text;
 use crate::elements::Elements;
 use crate::error::Result;
 
-/// Appends the line that names the columns to `out`.
-pub fn write_csv_header(out: &mut Vec<u8>, columns: &[Arc<str>]) -> Result<()> {
-    let names: Vec<_> = columns.iter().cloned().map(Value::String).collect();
-    write_csv_row(out, &names, &Elements::default())
+/// Appends the line that names the columns to `out`, and says whether it marked a formula.
+pub fn write_csv_header(out: &mut Vec<u8>, columns: &[Arc<str>]) -> Result<bool> {
+    CsvWriter::USUAL.header(out, columns)
 }
 
-/// Appends one row and its line end to `out`.
-pub fn write_csv_row(out: &mut Vec<u8>, values: &[Value], graph: &Elements) -> Result<()> {
-    write_delimited_row(out, values, graph, b',')
+/// Appends one row and its line end to `out`, and says whether it marked a formula.
+pub fn write_csv_row(out: &mut Vec<u8>, values: &[Value], graph: &Elements) -> Result<bool> {
+    CsvWriter::USUAL.row(out, values.iter().map(Cell::of), graph)
 }
 
-pub(crate) fn write_delimited_row(
-    out: &mut Vec<u8>,
-    values: &[Value],
-    graph: &Elements,
-    delimiter: u8,
-) -> Result<()> {
-    for (position, value) in values.iter().enumerate() {
-        if position > 0 {
-            out.push(delimiter);
-        }
+/// A value on its way to a cell. The common ones are borrowed, or need no room.
+pub(crate) enum Cell<'a> {
+    Null,
+    Int(i64),
+    Text(&'a str),
+    /// Text that came from no user, and takes no mark.
+    Own(Cow<'a, str>),
+    Other(Cow<'a, Value>),
+}
+
+impl<'a> Cell<'a> {
+    pub fn of(value: &'a Value) -> Self {
         match value {
-            Value::Null => {}
-            Value::String(text) => write_cell(out, text.as_bytes(), delimiter),
-            Value::Int(number) => {
-                write_cell(out, itoa::Buffer::new().format(*number).as_bytes(), delimiter)
-            }
-            other => write_cell(out, plain_text(other, graph)?.as_bytes(), delimiter),
+            Value::Null => Self::Null,
+            Value::Int(number) => Self::Int(*number),
+            Value::String(text) => Self::Text(text),
+            other => Self::Other(Cow::Borrowed(other)),
         }
     }
-    out.push(b'\n');
-    Ok(())
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct CsvWriter {
+    pub delimiter: u8,
+    pub marks_formulas: bool,
+}
+
+impl CsvWriter {
+    pub const USUAL: Self = Self { delimiter: b',', marks_formulas: true };
+
+    pub fn header(self, out: &mut Vec<u8>, columns: &[Arc<str>]) -> Result<bool> {
+        self.row(out, columns.iter().map(|name| Cell::Text(name)), &Elements::default())
+    }
+
+    /// Appends a row and its line end, and says whether it marked a formula.
+    pub fn row<'a>(
+        self,
+        out: &mut Vec<u8>,
+        cells: impl Iterator<Item = Cell<'a>> + Clone,
+        graph: &Elements,
+    ) -> Result<bool> {
+        let mut has_formula = false;
+        for (position, cell) in cells.clone().enumerate() {
+            if position > 0 {
+                out.push(self.delimiter);
+            }
+            match cell {
+                Cell::Null => {}
+                Cell::Int(number) => self.cell(out, itoa::Buffer::new().format(number), false),
+                // This is all that most text needs.
+                Cell::Text(text) if text.starts_with(|c: char| c.is_ascii_alphanumeric()) => {
+                    self.cell(out, text, false);
+                }
+                Cell::Text(text) => {
+                    let is_alone = position == 0
+                        && !text.is_empty()
+                        && cells.clone().skip(1).all(|other| matches!(other, Cell::Null));
+                    let is_formula = !text.starts_with(MARK);
+                    if needs_mark(text, is_alone) && (self.marks_formulas || !is_formula) {
+                        has_formula |= is_formula;
+                        self.cell(out, &format!("{MARK}{text}"), false);
+                    } else {
+                        // Bare, the line could be taken for a comment.
+                        let starts_line = position == 0 && is_comment(text.trim_start().as_bytes());
+                        self.cell(out, text, starts_line);
+                    }
+                }
+                Cell::Own(text) => self.cell(out, &text, false),
+                Cell::Other(value) => self.cell(out, &plain_text(&value, graph)?, false),
+            }
+        }
+        out.push(b'\n');
+        Ok(has_formula)
+    }
+
+    // The csv crate's writer cannot quote the empty string while it leaves null bare.
+    #[inline]
+    fn cell(self, out: &mut Vec<u8>, text: &str, must_quote: bool) {
+        let text = text.as_bytes();
+        // With no early exit, these loops take many bytes at a time.
+        let has =
+            |a, b, c| text.iter().fold(false, |has, &it| has | (it == a) | (it == b) | (it == c));
+        let is_quoted =
+            must_quote || text.trim_ascii_start().is_empty() || has(self.delimiter, b'\r', b'\n');
+        if !is_quoted && !has(b'"', 0, 0) {
+            return out.extend_from_slice(text);
+        }
+        let quote: &[u8] = if is_quoted || text.contains(&b'"') { b"\"" } else { b"" };
+        out.extend_from_slice(quote);
+        for &byte in text {
+            match byte {
+                b'"' => out.push(b'"'),
+                0 => out.extend_from_slice(MARK.as_bytes()),
+                _ => {}
+            }
+            out.push(byte);
+        }
+        out.extend_from_slice(quote);
+    }
 }
 
 /// What a value's cell holds, before any quoting.
@@ -61,20 +141,4 @@ pub(crate) fn plain_text(value: &Value, graph: &Elements) -> Result<String> {
         }
         scalar => scalar_text(scalar),
     })
-}
-
-// The csv crate's writer cannot quote the empty string while it leaves null bare.
-fn write_cell(out: &mut Vec<u8>, text: &[u8], delimiter: u8) {
-    let is_special = |&byte: &u8| byte == delimiter || matches!(byte, b'"' | b'\r' | b'\n');
-    if !text.trim_ascii_start().is_empty() && !text.iter().any(is_special) {
-        return out.extend_from_slice(text);
-    }
-    out.push(b'"');
-    for &byte in text {
-        if byte == b'"' {
-            out.push(b'"');
-        }
-        out.push(byte);
-    }
-    out.push(b'"');
 }

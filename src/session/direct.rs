@@ -1,7 +1,6 @@
 //! The calls that need no statement. Their writes take the same way as a statement's.
 
 use std::borrow::Borrow;
-use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use ballroom_storage::{Map, Value};
@@ -24,9 +23,8 @@ impl Session {
         options: impl Borrow<Map>,
     ) -> Result<Rows> {
         let loaded = self.atomically(&Map::new(), &|_, access, context| {
-            let counts =
-                files::copy_batches(table, batches, options.borrow(), access.writer()?, context)?;
-            Ok(Rows::of_batches(Arc::default(), Vec::new(), None, counts))
+            files::copy_batches(table, batches, options.borrow(), access.writer()?, context)
+                .map(Rows::of_counts)
         });
         loaded.map_err(Error::unplaced)
     }

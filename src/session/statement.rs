@@ -15,9 +15,8 @@ use crate::options::{Given, Options};
 use crate::query;
 use crate::rows::Rows;
 
-/// Runs any statement but those that begin or end a transaction.
+/// Runs any statement but `CHECKPOINT` and those that begin or end a transaction.
 pub(super) fn run(
-    text: &str,
     parsed: &Parsed,
     shared: &Shared,
     access: &mut Access,
@@ -43,7 +42,7 @@ pub(super) fn run(
             definitions::drop_index(index, *if_exists, access.writer()?)?;
         }
         StatementKind::CreateSubgraph(subgraph) => {
-            let text = &text[statement.span.start..statement.span.end];
+            let text = &parsed.text[statement.span.start..statement.span.end];
             definitions::create_subgraph(subgraph, text, access.writer()?, context)?;
         }
         StatementKind::Drop { object, name, if_exists } => {
@@ -54,12 +53,7 @@ pub(super) fn run(
             let path = path(&copy.file, context)?;
             let counts =
                 files::copy_from(&copy.table, &path, &mut options, access.writer()?, context);
-            return Ok(Rows::of_batches(
-                Arc::default(),
-                Vec::new(),
-                None,
-                counts.at(copy.file.span)?,
-            ));
+            return counts.map(Rows::of_counts).at(copy.file.span);
         }
         StatementKind::CopyTo(copy) => copy_to(copy, parsed, shared, access, context)?,
         StatementKind::ExportDatabase(folder, given) => {
@@ -70,17 +64,22 @@ pub(super) fn run(
         StatementKind::ImportDatabase(folder) => {
             let define = |text: &str, transaction: &mut _| {
                 let parsed = shared.plans.parse(text)?;
-                run(text, &parsed, shared, &mut Access::within(transaction), context).map(drop)
+                run(&parsed, shared, &mut Access::within(transaction), context).map(drop)
             };
             let counts =
                 files::import_database(&path(folder, context)?, &define, access.writer()?, context);
-            return Ok(Rows::of_batches(Arc::default(), Vec::new(), None, counts.at(folder.span)?));
+            return counts.map(Rows::of_counts).at(folder.span);
         }
         StatementKind::Backup(folder) => {
             let path = context.resolve_path(&*path(folder, context)?);
             access.committed().backup(path).at(folder.span)?;
         }
-        _ => return Err(Error::new(ErrorKind::Semantic, "this statement is not supported yet")),
+        StatementKind::Begin { .. }
+        | StatementKind::Commit
+        | StatementKind::Rollback
+        | StatementKind::Checkpoint => {
+            return Err(Error::new(ErrorKind::Internal, "only a session runs this statement"));
+        }
     }
     Ok(Rows::default())
 }

@@ -1,6 +1,5 @@
 //! The names in the database, as its listings give them to the session.
 
-use super::runner::Runner;
 use crate::{Map, Result, Row, Session, Value};
 
 #[derive(Default)]
@@ -45,8 +44,7 @@ pub struct Procedure {
 }
 
 impl Catalog {
-    pub fn of(runner: &mut Runner) -> Result<Self> {
-        let session = &mut runner.session;
+    pub fn of(session: &mut Session, parameters: &Map) -> Result<Self> {
         let mut tables = list(session, "show_tables", |row| {
             Ok(Table {
                 name: row.get::<Option<_>>("name")?.unwrap_or_default(),
@@ -90,8 +88,18 @@ impl Catalog {
                     yields: row.get("yields")?,
                 })
             })?,
-            parameters: runner.parameters.keys().map(ToString::to_string).collect(),
+            parameters: parameters.keys().map(ToString::to_string).collect(),
         })
+    }
+
+    /// That of a temporary database after a script.
+    #[cfg(test)]
+    pub fn after(script: &str) -> Self {
+        let mut session = crate::Database::temporary().unwrap().session();
+        for piece in crate::split(script) {
+            session.query(&piece.text, &Map::new()).unwrap();
+        }
+        Self::of(&mut session, &crate::params! { "top" => 3 }).unwrap()
     }
 
     pub fn procedure(&self, name: &str) -> Option<&Procedure> {

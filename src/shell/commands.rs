@@ -1,20 +1,23 @@
 //! The shell's own commands, which start with a colon.
 
-use clap::ValueEnum;
-
-use super::arguments::{self, Format};
-use super::catalog::Catalog;
-use super::output::show;
-use super::report::{Stop, say};
-use super::runner::{Runner, Script};
-use super::terminal::{glossary, printable};
-use super::{help, schema};
+use super::report::Stop;
 
 pub struct Command {
     pub name: &'static str,
     pub argument: &'static str,
     pub purpose: &'static str,
-    run: fn(&mut Runner, &str) -> Result<(), Stop>,
+    pub action: Action,
+}
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Help,
+    Schema,
+    Format,
+    Timing,
+    Parameter,
+    Read,
+    Quit,
 }
 
 pub static COMMANDS: [Command; 7] = [
@@ -22,127 +25,47 @@ pub static COMMANDS: [Command; 7] = [
         name: "help",
         argument: "[TOPIC]",
         purpose: "Explains a procedure, a function or a keyword, or shows a page of the manual",
-        run: |runner, topic| show(&help::about(topic, &Catalog::of(runner)?)?),
+        action: Action::Help,
     },
     Command {
         name: "schema",
         argument: "[NAME]",
         purpose: "Shows the tables, subgraphs and stored results, or one of them",
-        run: |runner, name| show(&schema::describe(name, &Catalog::of(runner)?)?),
+        action: Action::Schema,
     },
     Command {
         name: "format",
         argument: "[FORMAT]",
         purpose: "Prints rows as table, csv, json or jsonl",
-        run: format,
+        action: Action::Format,
     },
     Command {
         name: "timing",
         argument: "[on|off]",
         purpose: "Says how long each statement takes",
-        run: timing,
+        action: Action::Timing,
     },
     Command {
         name: "param",
         argument: "[NAME = VALUE]",
         purpose: "Gives $NAME a value, as JSON or an expression; alone, lists the parameters",
-        run: parameter,
+        action: Action::Parameter,
     },
-    Command { name: "read", argument: "FILE", purpose: "Runs a script", run: read },
-    Command {
-        name: "quit",
-        argument: "",
-        purpose: "Leaves",
-        run: |runner, _| {
-            runner.has_quit = true;
-            Ok(())
-        },
-    },
+    Command { name: "read", argument: "FILE", purpose: "Runs a script", action: Action::Read },
+    Command { name: "quit", argument: "", purpose: "Leaves", action: Action::Quit },
 ];
 
-/// Runs `line`, which has lost its colon. In a script it has a `place`: a name and a line.
-pub fn run(runner: &mut Runner, line: &str, place: Option<(&str, usize)>) -> Result<(), Stop> {
-    let line = line.trim_end_matches(';');
-    let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    let wanted = match &*name.to_lowercase() {
-        "exit" | "q" => "quit".into(),
-        "?" | "h" => "help".into(),
-        name => name.to_owned(),
+/// The command with this name, or another that people try for it.
+pub fn find(name: &str) -> Result<Action, Stop> {
+    let lowered = name.to_lowercase();
+    let wanted = match &*lowered {
+        "exit" | "q" => "quit",
+        "?" | "h" => "help",
+        name => name,
     };
-    let outcome = match COMMANDS.iter().find(|command| command.name == wanted) {
-        Some(command) => (command.run)(runner, argument.trim()),
-        None => {
-            let names: Vec<_> = COMMANDS.iter().map(|it| format!(":{}", it.name)).collect();
-            Err(Stop::new(&format!("there is no command `:{name}`"))
-                .with_hint(Some(&format!("the commands are {}", names.join(", ")))))
-        }
-    };
-    outcome.map_err(|Stop(message)| match place {
-        Some((source, line)) => Stop(format!("{message}\n --> {}:{line}", printable(source))),
-        None => Stop(message),
+    COMMANDS.iter().find(|it| it.name == wanted).map(|it| it.action).ok_or_else(|| {
+        let names: Vec<_> = COMMANDS.iter().map(|it| format!(":{}", it.name)).collect();
+        Stop::new(&format!("there is no command `:{name}`"))
+            .with_hint(Some(&format!("the commands are {}", names.join(", "))))
     })
-}
-
-fn format(runner: &mut Runner, name: &str) -> Result<(), Stop> {
-    if name.is_empty() {
-        return show(&format!("{}\n", runner.format.name()));
-    }
-    runner.format = Format::from_str(name, true).map_err(|_| {
-        Stop::new(&format!("there is no format `{name}`"))
-            .with_hint(Some(&format!("the formats are {}", Format::names().join(", "))))
-    })?;
-    Ok(())
-}
-
-fn timing(runner: &mut Runner, setting: &str) -> Result<(), Stop> {
-    runner.timing = match &*setting.to_lowercase() {
-        "on" => true,
-        "off" => false,
-        "" => {
-            say(if runner.timing { "Timing is off." } else { "Timing is on." });
-            !runner.timing
-        }
-        _ => return Err(Stop::new(&format!("`:timing` takes on or off, not `{setting}`"))),
-    };
-    Ok(())
-}
-
-fn parameter(runner: &mut Runner, assignment: &str) -> Result<(), Stop> {
-    if assignment.is_empty() {
-        let entries = runner.parameters.iter();
-        let entries = entries.map(|(name, value)| (format!("${name}"), value.to_string()));
-        let entries = entries.map(|(name, value)| (printable(&name), printable(&value)));
-        return show(&glossary(&entries.collect::<Vec<_>>()));
-    }
-    let assignment = assignment.trim_start_matches('$');
-    let length = assignment.find(|c: char| !c.is_alphanumeric() && c != '_');
-    let (name, rest) = assignment.split_at(length.unwrap_or(assignment.len()));
-    let rest = rest.trim_start();
-    let text = rest.strip_prefix("=>").or(rest.strip_prefix('=')).unwrap_or(rest).trim();
-    let usage = |stop: Stop| stop.with_hint(Some("write :param top = 10, or :param city = 'Oslo'"));
-    if name.is_empty() || text.is_empty() {
-        return Err(usage(Stop::new("`:param` takes a name and a value")));
-    }
-    let value = match serde_json::from_str(text) {
-        Ok(json) => arguments::value(json).map_err(|cause| Stop::new(&cause))?,
-        Err(_) => {
-            let rows = runner.session.query(&format!("RETURN {text}"), &runner.parameters);
-            let rows: Vec<_> = rows.map_err(|error| usage(Stop::new(error.message())))?.collect();
-            match &rows[..] {
-                [row] if row.values().len() == 1 => row.values()[0].clone(),
-                _ => return Err(usage(Stop::new("`:param` takes one value"))),
-            }
-        }
-    };
-    runner.parameters.insert(name.into(), value);
-    Ok(())
-}
-
-fn read(runner: &mut Runner, path: &str) -> Result<(), Stop> {
-    let unquoted = |quote| path.strip_prefix(quote)?.strip_suffix(quote);
-    let path = unquoted('\'').or(unquoted('"')).unwrap_or(path);
-    if path.is_empty() {
-        return Err(Stop::new("`:read` takes the name of a file"));
-    }
-    runner.run_script(Script::open(runner.folder.join(path))?)
 }

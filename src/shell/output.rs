@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use super::arguments::Format;
-use super::report::Stop;
+use super::report::{self, Stop};
 use super::terminal::{Screen, printable};
 use super::{table, watcher};
 use crate::{Elements, Row, Rows, Stream, render};
@@ -59,9 +59,11 @@ fn print_lines(
     rows: impl Iterator<Item = crate::Result<Row>>,
     format: Format,
 ) -> Result<(), Failure> {
-    let mut buffer = Vec::new();
+    let (mut buffer, mut has_formulas) = (Vec::new(), false);
     match format {
-        Format::Csv if !columns.is_empty() => render::write_csv_header(&mut buffer, columns)?,
+        Format::Csv if !columns.is_empty() => {
+            has_formulas = render::write_csv_header(&mut buffer, columns)?;
+        }
         Format::Json => buffer.push(b'['),
         _ => {}
     }
@@ -71,7 +73,7 @@ fn print_lines(
             buffer.extend(b",\n");
         }
         match format {
-            Format::Csv => render::write_csv_row(&mut buffer, row.values(), graph)?,
+            Format::Csv => has_formulas |= render::write_csv_row(&mut buffer, row.values(), graph)?,
             _ => render::write_json_row(&mut buffer, columns, row.values(), graph)?,
         }
         if format == Format::Jsonl {
@@ -87,7 +89,14 @@ fn print_lines(
     if format == Format::Json {
         buffer.extend(b"]\n");
     }
-    Ok(flush(&mut buffer)?)
+    flush(&mut buffer)?;
+    if has_formulas {
+        report::notice(
+            "text that a spreadsheet would run as a formula has `ʼ` in front, which COPY takes off \
+             again; the formats json and jsonl print it bare",
+        );
+    }
+    Ok(())
 }
 
 /// A terminal gets control characters escaped, so that data cannot drive it.

@@ -121,6 +121,16 @@ fn a_thousands_separator_is_never_read_as_a_decimal_mark() {
 }
 
 #[test]
+fn a_header_may_look_blank_or_like_a_comment() {
+    let db = Fixture::new();
+    assert_says(db.copy("A", "\u{a0}\n", "").unwrap(), "0 nodes");
+    db.copy("B", "# of pets,name\n1,Ada\n2,Bo\n", "header = true").unwrap();
+    assert_eq!(db.rows("MATCH (b:B) RETURN b.`# of pets`, b.name"), "1 'Ada'; 2 'Bo'");
+    db.copy("C", "# Pets, 2020\npets,name\n1,Ada\n", "header = true").unwrap();
+    assert_eq!(db.rows("MATCH (c:C) RETURN c.pets, c.name"), "1 'Ada'");
+}
+
+#[test]
 fn times_are_instants() {
     let db = Fixture::new();
     let text = "id,t\n1,2020-01-01T01:00:00.5+01:00\n2,2020-01-01 00:00:00.500\n3,\n";

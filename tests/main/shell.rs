@@ -28,6 +28,20 @@ fn the_tour_finds_its_subjects() {
 }
 
 #[test]
+fn printed_csv_holds_no_formula_and_loads_back() {
+    let folder = TempDir::new().unwrap();
+    let rows = "UNWIND ['=1+1', '@ada', 'ʼ-', 'a'] AS s RETURN s, -1 AS `+n`";
+    let csv = shell(folder.path(), &["--format", "csv", "-c", rows], "").ok();
+    assert_eq!(csv, "s,ʼ+n\nʼ=1+1,-1\nʼ@ada,-1\nʼʼ-,-1\na,-1\n");
+    std::fs::write(folder.path().join("a.csv"), csv).unwrap();
+    let json = |text| shell(folder.path(), &["--format", "jsonl", "-c", text], "").ok();
+    assert_eq!(
+        json("COPY T FROM 'a.csv'; MATCH (t:T) RETURN t.s AS s, t.`+n` AS `+n`"),
+        json(rows)
+    );
+}
+
+#[test]
 fn each_format_prints_the_same_rows() {
     let query = r#"UNWIND [1, 2] AS n
         RETURN n, ['say "hi", ok', ''][n - 1] AS s, [null, date('2020-01-02')][n - 1] AS d, [0.5] AS v"#;

@@ -11,11 +11,11 @@ use flate2::read::MultiGzDecoder;
 use memchr::{memchr, memrchr};
 use tempfile::NamedTempFile;
 
-use super::marks::bare_zero;
 use super::rows::{Dialect, Flaw, Place, Rows, count_lines};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::source::{Part, Parts, line_error};
+use crate::render::marks::bare_zero;
 
 /// Small enough that a block and its cells stay in the processor's cache.
 const BLOCK_BYTES: usize = 256 << 10;

@@ -2,13 +2,13 @@
 
 use std::cmp::Reverse;
 
-use super::marks::unmarked;
-use super::rows::{BLANKS, Cell, Dialect, Place, Rows, is_comment};
+use super::rows::{BLANKS, Cell, Dialect, Place, Rows};
 use super::{Settings, flaw_error};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::shown;
 use crate::files::source::{Clues, Typing, line_error};
 use crate::files::text::{Reader, Spelling, may_be_grouped};
+use crate::render::marks::{is_comment, unmarked};
 
 const SAMPLE_ROWS: usize = 100;
 
@@ -87,7 +87,7 @@ impl Sample<'_> {
         };
         dialect.delimiter =
             self.format.delimiter.map_or_else(|| self.delimiter(top, dialect), Ok)?;
-        let rows = self.rows(top, dialect);
+        let mut rows = self.rows(top, dialect);
         if rows.is_empty() {
             return Err(
                 match Rows::new(self.text.as_bytes(), top, dialect).read(&mut Vec::new()) {
@@ -104,6 +104,9 @@ impl Sample<'_> {
             ..self.format.spelling.clone()
         };
         let reader = Reader::new(&spelling, Typing::Declared, false);
+        if has_comments && let Some(header) = self.commented_header(top, dialect, &rows, reader) {
+            rows.insert(0, header);
+        }
         let titles = self.titles(&rows, reader);
         let (first, below) = (&rows[titles], &rows[titles + 1..]);
         let has_header = self.has_header(first, below, reader)?;
@@ -186,6 +189,24 @@ impl Sample<'_> {
             }
             [(best, _), ..] => Ok(best),
         }
+    }
+
+    /// A first line such as `# of pets,name`, where a header is asked for and the next row is
+    /// plainly data.
+    fn commented_header(
+        &self,
+        top: Place,
+        dialect: Dialect,
+        rows: &[Row],
+        reader: Reader,
+    ) -> Option<Row> {
+        let (next, below) = rows.split_first().filter(|_| self.format.has_header == Some(true))?;
+        let mut lines = self.rows(top, Dialect { has_comments: false, ..dialect }).into_iter();
+        let (first, second) = (lines.next()?, lines.next()?);
+        let is_header = second.place.line == next.place.line
+            && first.cells.len() == next.cells.len()
+            && self.evidence(next, below, reader) == Some(false);
+        is_header.then_some(first)
     }
 
     /// How many rows stand above the header, as a title does. Nothing that may be data is one.
@@ -272,7 +293,10 @@ impl Sample<'_> {
         // A delimiter at the end of every line makes no column.
         let is_unused =
             |at: usize| below.iter().all(|row| row.cells.get(at).is_none_or(String::is_empty));
-        while has_header && names.last().is_some_and(String::is_empty) && is_unused(names.len() - 1)
+        while has_header
+            && names.len() > 1
+            && names.last().is_some_and(String::is_empty)
+            && is_unused(names.len() - 1)
         {
             names.pop();
         }

@@ -2,7 +2,6 @@
 
 mod blocks;
 mod layout;
-pub(super) mod marks;
 mod rows;
 
 use ballroom_storage::Value;
@@ -18,6 +17,7 @@ use super::text::{Spelling, Text};
 use super::{counted, shown};
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
+use crate::render::marks;
 
 /// What the user has said of a file. The rest is worked out.
 pub(super) struct Settings {

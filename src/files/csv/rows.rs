@@ -7,8 +7,8 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr_iter, memchr2, memchr3};
 
-use super::marks::unmarked;
 use crate::files::text::Text;
+use crate::render::marks::{is_comment, unmarked};
 
 /// The delimiter that stands for any run of spaces and tabs.
 pub(super) const BLANKS: u8 = b' ';
@@ -184,11 +184,6 @@ impl<'a> Rows<'a> {
         let cell = Cell { start: start as u32, end: end as u32, is_quoted: true, has_escapes };
         Ok((cell, self.past_padding(end + 1)))
     }
-}
-
-/// Whether a line starts as a comment does, and not as `#hashtag` or a column called `#` does.
-pub(super) fn is_comment(line: &[u8]) -> bool {
-    matches!(line, [b'#' | b'%', b' ' | b'#' | b'%' | b'\n' | b'\r', ..])
 }
 
 /// The number of line ends, which are `\r` only where there is no `\n`.

@@ -11,6 +11,12 @@ pub(crate) fn failure(cause: io::Error) -> Error {
     Error::new(ErrorKind::File, cause.to_string())
 }
 
+/// A pipe or a device cannot be replaced, nor should the file that an open stream leads to.
+pub(super) fn is_replaceable(path: &Path) -> bool {
+    let is_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|it| path.starts_with(it));
+    !is_stream && fs::metadata(path).ok().is_none_or(|former| former.is_file())
+}
+
 /// Lets `write` fill a new file, which then takes the place of any at `name`.
 pub(crate) fn write_file(
     name: &str,
@@ -19,11 +25,7 @@ pub(crate) fn write_file(
 ) -> Result<()> {
     naming(name, || {
         let given = context.resolve_path(name);
-        let former = fs::metadata(&given).ok();
-        // A pipe or a device cannot be replaced, nor should the file that an open stream leads to.
-        let is_stream =
-            ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|it| given.starts_with(it));
-        if is_stream || former.as_ref().is_some_and(|former| !former.is_file()) {
+        if !is_replaceable(&given) {
             return write(&File::options().append(true).open(given).map_err(failure)?);
         }
         let (path, parent) = locate(&given)?;
@@ -33,7 +35,7 @@ pub(crate) fn write_file(
         let create = |path: &Path| File::create_new(path);
         let draft =
             drafts().make_in(&parent, create).map_err(|cause| failure(cause.kind().into()))?;
-        if let Some(former) = former {
+        if let Ok(former) = fs::metadata(&given) {
             draft.as_file().set_permissions(former.permissions()).map_err(failure)?;
         }
         write(draft.as_file())?;

@@ -2,28 +2,27 @@
 
 mod atomic;
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::Write;
 use std::sync::Arc;
 
 use ballroom_grammar::ast::Name;
-use ballroom_storage::{Array, Data, EdgeTable, Snapshot, Value};
+use ballroom_storage::{Array, Data, EdgeTable, Snapshot};
 use flate2::write::GzEncoder;
 
 pub(super) use self::atomic::write_folder;
 pub(crate) use self::atomic::{failure, write_file};
-use super::csv::marks::{MARK, mark_zeros, needs_mark};
 use super::csv::read_delimiter;
 use super::open::{Format, extension};
-use super::table::{Table, printable};
+use super::table::{Table, cell, printable, weight};
 use super::{counted, parquet};
 use crate::context::Context;
 use crate::elements::Elements;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 use crate::query::Output;
-use crate::render::{write_delimited_row, write_json_row};
+use crate::render::marks::MARK;
+use crate::render::{Cell, CsvWriter, write_json_row};
 
 /// Every option of `COPY ... TO`.
 pub(crate) const COPY_TO_OPTIONS: &[&str] =
@@ -35,9 +34,8 @@ pub(crate) struct Destination<'a> {
     format: Format,
     is_gzipped: bool,
     has_header: bool,
-    delimiter: u8,
-    /// `true` adds a byte-order mark, and `false` leaves formulas unmarked.
-    is_for_spreadsheet: Option<bool>,
+    has_byte_order_mark: bool,
+    csv: CsvWriter,
 }
 
 impl<'a> Destination<'a> {
@@ -62,41 +60,53 @@ impl<'a> Destination<'a> {
             format,
             is_gzipped,
             has_header: false,
-            delimiter,
-            is_for_spreadsheet: None,
+            has_byte_order_mark: false,
+            csv: CsvWriter::USUAL,
         };
         if format == Format::Csv {
             file.has_header = options.boolean("header")?.unwrap_or(true);
-            file.delimiter = read_delimiter(options)?.unwrap_or(delimiter);
-            file.is_for_spreadsheet = options.boolean("spreadsheet")?;
+            file.csv.delimiter = read_delimiter(options)?.unwrap_or(delimiter);
+            let is_for_spreadsheet = options.boolean("spreadsheet")?;
+            file.has_byte_order_mark = is_for_spreadsheet == Some(true);
+            file.csv.marks_formulas = is_for_spreadsheet != Some(false);
         }
         Ok(file)
     }
 
-    /// Writes the batches that `run` gives: text as they come, and Parquet once all their types are known.
+    /// Writes the batches that `run` gives, a piece at a time.
+    ///
+    /// Parquet takes its types from the first piece. If a later one needs others, the file is begun
+    /// again with the whole result as one piece, as it is at once where it could not be taken back.
     pub fn write_result(
         &self,
         names: &[Arc<str>],
-        run: impl FnOnce(&mut dyn FnMut(Output) -> Result<()>) -> Result<()>,
+        mut run: impl FnMut(&mut dyn FnMut(Output) -> Result<()>) -> Result<()>,
         snapshot: &Snapshot,
         context: &Context,
     ) -> Result<()> {
-        const ROWS_HELD: usize = 1 << 19;
+        const PIECE_ROWS: usize = 1 << 19;
         let table = |batches| Table::of_result(names, batches, Elements::of(snapshot.clone()));
-        self.write(names, context, |file| {
-            let (mut batches, mut held, mut written) = (Vec::new(), 0, 0);
-            run(&mut |batch| {
-                held += batch.len();
-                batches.push(batch);
-                if held >= ROWS_HELD && self.format != Format::Parquet {
-                    written +=
-                        self.write_rows(&table(std::mem::take(&mut batches)), file, context)?;
-                    held = 0;
-                }
-                Ok(())
-            })?;
-            Ok(written + self.write_rows(&table(batches), file, context)?)
-        })
+        let mut attempt = |piece_rows: usize| {
+            self.write(names, context, |write| {
+                let (mut batches, mut held) = (Vec::new(), 0);
+                run(&mut |batch| {
+                    held += weight(&batch, names.len());
+                    batches.push(batch);
+                    if held >= piece_rows {
+                        held = 0;
+                        write(&table(std::mem::take(&mut batches)))?;
+                    }
+                    Ok(())
+                })?;
+                write(&table(batches))
+            })
+        };
+        let may_guess = self.format != Format::Parquet
+            || atomic::is_replaceable(&context.resolve_path(self.path));
+        if !may_guess || !attempt(PIECE_ROWS)? {
+            attempt(usize::MAX)?;
+        }
+        Ok(())
     }
 
     pub fn write_table(
@@ -122,94 +132,78 @@ impl<'a> Destination<'a> {
             }
         };
         options.finish("to this table or format")?;
-        self.write(&table.names, context, |file| self.write_rows(&table, file, context))
+        self.write(&table.names, context, |write| write(&table)).map(drop)
     }
 
-    /// Makes the file, with any header. `rows` adds the rows and counts them.
+    /// Makes the file from the pieces that `pieces` hands over, of which there is at least one.
+    /// Makes none, and gives `false`, if one does not fit the Parquet types of those before it.
     fn write(
         &self,
         names: &[Arc<str>],
         context: &Context,
-        rows: impl FnOnce(&File) -> Result<u64>,
-    ) -> Result<()> {
+        pieces: impl FnOnce(&mut dyn FnMut(&Table) -> Result<()>) -> Result<()>,
+    ) -> Result<bool> {
         if names.is_empty() {
             return Err(Error::new(ErrorKind::Semantic, "there are no columns to write"));
         }
-        let mut top =
-            Vec::from(if self.is_for_spreadsheet == Some(true) { "\u{FEFF}" } else { "" });
-        if self.has_header {
-            let mut names: Vec<_> = names.iter().cloned().map(Value::String).collect();
-            self.mark(&mut names, &[]);
-            write_delimited_row(&mut top, &names, &Elements::default(), self.delimiter)?;
+        let mut top = Vec::from(if self.has_byte_order_mark { "\u{FEFF}" } else { "" });
+        if self.has_header && self.csv.header(&mut top, names)? {
+            tell_of_marks(context);
         }
-        let mut count = 0;
-        write_file(self.path, context, |mut file| {
+        let (mut count, mut fits) = (0, true);
+        let written = write_file(self.path, context, |mut file| {
             file.write_all(&self.packed(top)?).map_err(failure)?;
-            rows(file).map(|rows| count = rows)
-        })?;
-        context.notice(format!("wrote {} to {}", counted(count, "row"), self.path));
-        Ok(())
+            let mut parquet = None;
+            pieces(&mut |table| {
+                count += table.rows;
+                let writer = match &mut parquet {
+                    _ if self.format != Format::Parquet => {
+                        return self.write_text(table, file, context);
+                    }
+                    None => parquet.insert(parquet::Writer::new(table, file)?),
+                    Some(writer) => {
+                        fits = writer.admits(table)?;
+                        if !fits {
+                            return Err(Error::new(ErrorKind::Internal, "the types have changed"));
+                        }
+                        writer
+                    }
+                };
+                writer.append(table, context)
+            })?;
+            parquet.map_or(Ok(()), parquet::Writer::close)
+        });
+        if fits {
+            written?;
+            context.notice(format!("wrote {} to {}", counted(count, "row"), self.path));
+        }
+        Ok(fits)
     }
 
-    fn write_rows(&self, table: &Table, mut file: &File, context: &Context) -> Result<u64> {
-        if self.format == Format::Parquet {
-            return parquet::write(table, file, context).map(|()| table.rows);
-        }
+    fn write_text(&self, table: &Table, mut file: &File, context: &Context) -> Result<()> {
         let encode = |part| {
             let columns = (0..table.names.len()).map(|column| table.read(part, column));
             let columns: Vec<_> = columns.collect::<Result<_>>()?;
             let (mut bytes, mut values, mut has_formulas) = (Vec::new(), Vec::new(), false);
             for row in 0..columns[0].len() {
-                values.clear();
-                values.extend(columns.iter().map(|array| printable(array, row)));
                 if self.format == Format::JsonLines {
+                    values.clear();
+                    values.extend(columns.iter().map(|array| printable(array, row)));
                     write_json_row(&mut bytes, &table.names, &values, &table.graph)?;
                     bytes.push(b'\n');
+                } else if columns.iter().all(|array| array.is_null(row)) {
+                    self.csv.row(&mut bytes, null_row(&columns), &table.graph)?;
                 } else {
-                    has_formulas |= self.mark(&mut values, &columns);
-                    write_delimited_row(&mut bytes, &values, &table.graph, self.delimiter)?;
+                    let cells = columns.iter().map(|array| cell(array, row));
+                    has_formulas |= self.csv.row(&mut bytes, cells, &table.graph)?;
                 }
             }
             if has_formulas {
-                context.notice(format!(
-                    "text that a spreadsheet would run as a formula has `{MARK}` in front, which COPY takes \
-                     off again; `spreadsheet = false` writes it bare"
-                ));
+                tell_of_marks(context);
             }
             self.packed(bytes)
         };
-        table.each_part(context, encode, |bytes| file.write_all(&bytes).map_err(failure))?;
-        Ok(table.rows)
-    }
-
-    /// Puts in a row of CSV the marks that it needs, and says whether it had a formula.
-    fn mark(&self, values: &mut [Value], columns: &[Array]) -> bool {
-        let (is_alone, mut has_formula) = (values[1..].iter().all(Value::is_null), false);
-        if is_alone && values[0].is_null() {
-            // Where no string can be meant, `""` keeps the row and is null to other programs too.
-            let is_typed = |it: &Array| !matches!(it.data, Data::String(_) | Data::Values(_));
-            match columns.iter().position(is_typed) {
-                Some(position) => values[position] = "".into(),
-                None => values[0] = MARK.into(),
-            }
-            return false;
-        }
-        for (position, value) in values.iter_mut().enumerate() {
-            let Value::String(text) = value else { continue };
-            let is_time =
-                columns.get(position).is_some_and(|it| matches!(it.data, Data::Timestamp(_)));
-            if !is_time && needs_mark(text, is_alone && position == 0 && !text.is_empty()) {
-                let is_bare_formula = !text.starts_with(MARK);
-                if !is_bare_formula || self.is_for_spreadsheet != Some(false) {
-                    (*text, has_formula) =
-                        (format!("{MARK}{text}").into(), has_formula | is_bare_formula);
-                }
-            }
-            if let Cow::Owned(marked) = mark_zeros(text) {
-                *text = marked.into();
-            }
-        }
-        has_formula
+        table.each_part(context, encode, |bytes| file.write_all(&bytes).map_err(failure))
     }
 
     /// Each part is a gzip member of its own, so that all are compressed at once.
@@ -220,6 +214,22 @@ impl<'a> Destination<'a> {
         let mut gzip = GzEncoder::new(Vec::new(), flate2::Compression::new(3));
         gzip.write_all(&bytes).and_then(|()| gzip.finish()).map_err(failure)
     }
+}
+
+fn tell_of_marks(context: &Context) {
+    context.notice(format!(
+        "text that a spreadsheet would run as a formula has `{MARK}` in front, which COPY takes off \
+         again; `spreadsheet = false` writes it bare"
+    ));
+}
+
+/// A row of only nulls, which must not look empty. Where no string can be meant, `""` keeps the row
+/// and is null to other programs too.
+fn null_row(columns: &[Array]) -> impl Iterator<Item = Cell<'static>> + Clone {
+    let typed = columns.iter().position(|it| !matches!(it.data, Data::String(_) | Data::Values(_)));
+    let (position, text) = typed.map_or((0, MARK), |position| (position, ""));
+    (0..columns.len())
+        .map(move |at| if at == position { Cell::Own(text.into()) } else { Cell::Null })
 }
 
 /// The edges between the one pair of tables that `from` and `to` leave.

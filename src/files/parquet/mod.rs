@@ -2,7 +2,9 @@
 
 mod from_arrow;
 mod memory;
+mod result;
 mod tagged;
+mod to_arrow;
 mod write;
 
 use std::fmt::Display;
@@ -15,8 +17,8 @@ use ballroom_storage::{Array, ColumnType, Data, Value};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 
 pub(super) use self::memory::Batches;
-pub(crate) use self::memory::to_batches;
-pub(super) use self::write::write;
+pub(crate) use self::result::to_batches;
+pub(super) use self::write::{Writer, write};
 use super::csv::Input;
 use super::sheet::{Heading, Misfit, Page, Sheet, TableFile, cells};
 use super::source::{Field, Lines, Part, Parts, Role};

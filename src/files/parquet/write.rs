@@ -3,242 +3,98 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use arrow_array::{
-    ArrayRef, BooleanArray, Date32Array, Float32Array, Float64Array, Int64Array, LargeListArray,
-    LargeStringArray, TimestampMicrosecondArray,
-};
-use arrow_buffer::{NullBuffer, OffsetBuffer};
-use arrow_schema::{DataType, Field, Schema, TimeUnit};
-use ballroom_storage::{Array, ColumnType, Data, MICROS_PER_DAY, Value};
+use arrow_schema::{Field, Schema};
+use ballroom_storage::ColumnType;
 use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::compute_leaves;
+use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::Compression;
 use parquet::errors::ParquetError;
 use parquet::file::properties::WriterProperties;
-use rayon::prelude::*;
+use parquet::file::writer::SerializedFileWriter;
 
-use super::{TYPE_KEY, tagged};
+use super::to_arrow::{Shape, field, to_arrow};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files::table::Table;
-use crate::render::plain_text;
 
 /// A column with more distinct values than fit this gains little from a dictionary.
 const DICTIONARY_BYTES: usize = 128 << 10;
 
+/// A file that is being written. Its types are those of the table that it was made for.
+pub(in crate::files) struct Writer<W: Write + Send> {
+    file: SerializedFileWriter<W>,
+    groups: ArrowRowGroupWriterFactory,
+    shapes: Vec<Shape>,
+    types: Vec<ColumnType>,
+    fields: Vec<Field>,
+}
+
+/// Writes a file of one table.
 pub(in crate::files) fn write(
     table: &Table,
     out: impl Write + Send,
     context: &Context,
 ) -> Result<()> {
-    let failed = |cause: ParquetError| Error::new(ErrorKind::File, cause.to_string());
-    let types = (0..table.names.len()).map(|column| common_type(table, column));
-    let types: Vec<_> = types.collect::<Result<_>>()?;
-    let fields: Vec<_> = table.names.iter().zip(&types).map(|(name, it)| field(name, it)).collect();
-    let properties = WriterProperties::builder()
-        .set_compression(Compression::SNAPPY)
-        .set_dictionary_page_size_limit(DICTIONARY_BYTES)
-        .build();
-    let writer = ArrowWriter::try_new(out, Arc::new(Schema::new(fields.clone())), Some(properties));
-    let (mut file, groups) =
-        writer.and_then(ArrowWriter::into_serialized_writer).map_err(failed)?;
-    let encode = |part: usize| {
-        let writers = groups.create_column_writers(part).map_err(failed)?;
-        let chunks = writers.into_iter().enumerate().map(|(column, mut writer)| {
-            let array = to_arrow(table.read(part, column)?, &types[column], table)?;
-            for leaf in compute_leaves(&fields[column], &array).map_err(failed)? {
-                writer.write(&leaf).map_err(failed)?;
-            }
-            writer.close().map_err(failed)
-        });
-        chunks.collect::<Result<Vec<_>>>()
-    };
-    table.each_part(context, encode, |chunks| {
-        let mut group = file.next_row_group().map_err(failed)?;
-        chunks
-            .into_iter()
-            .try_for_each(|chunk| chunk.append_to_row_group(&mut group))
-            .map_err(failed)?;
-        group.close().map(drop).map_err(failed)
-    })?;
-    file.close().map(drop).map_err(failed)
+    let mut writer = Writer::new(table, out)?;
+    writer.append(table, context)?;
+    writer.close()
 }
 
-/// What some values have in common.
-#[derive(Clone, PartialEq)]
-pub(super) enum Shape {
-    /// There are only nulls.
-    Unknown,
-    Scalar(ColumnType),
-    List(Box<Shape>),
-    /// Some are maps or graph elements, which are written as in CSV.
-    Json,
+fn failed(cause: ParquetError) -> Error {
+    Error::new(ErrorKind::File, cause.to_string())
 }
 
-impl Shape {
-    const MIXED: Self = Self::Scalar(ColumnType::Any);
+impl<W: Write + Send> Writer<W> {
+    pub fn new(table: &Table, out: W) -> Result<Self> {
+        let shapes = (0..table.names.len()).map(|column| Shape::of_column(table, column));
+        let shapes: Vec<_> = shapes.collect::<Result<_>>()?;
+        let types: Vec<_> = shapes.iter().cloned().map(Shape::column_type).collect();
+        let fields: Vec<_> =
+            table.names.iter().zip(&types).map(|(name, it)| field(name, it)).collect();
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::SNAPPY)
+            .set_dictionary_page_size_limit(DICTIONARY_BYTES)
+            .build();
+        let schema = Arc::new(Schema::new(fields.clone()));
+        let writer = ArrowWriter::try_new(out, schema, Some(properties));
+        let (file, groups) =
+            writer.and_then(ArrowWriter::into_serialized_writer).map_err(failed)?;
+        Ok(Self { file, groups, shapes, types, fields })
+    }
 
-    /// Unless `is_exact`, any date with a time is a `TIMESTAMP` and integers mix with floats.
-    fn of(value: &Value, is_exact: bool) -> Self {
-        Self::Scalar(match value {
-            Value::Null => return Self::Unknown,
-            Value::List(items) => return Self::List(Box::new(Self::of_all(items, is_exact))),
-            Value::Map(_) | Value::Node(_) | Value::Edge(_) | Value::Path(_) => return Self::Json,
-            Value::Duration(_) => ColumnType::Duration,
-            Value::DateTime(_) | Value::LocalDateTime(_) if !is_exact => ColumnType::Timestamp,
-            Value::String(_) => ColumnType::String,
-            Value::Vector(numbers) if !numbers.is_empty() => {
-                ColumnType::Vector(numbers.len() as u32)
+    /// Whether the file would have the same types if it had been made for these rows too.
+    pub fn admits(&mut self, table: &Table) -> Result<bool> {
+        for (column, shape) in self.shapes.iter_mut().enumerate() {
+            *shape = shape.clone().join(Shape::of_column(table, column)?, table.is_exact);
+        }
+        Ok(self.shapes.iter().cloned().map(Shape::column_type).eq(self.types.iter().cloned()))
+    }
+
+    /// Adds the rows of the table that it was made for, or of one that it [admits](Self::admits).
+    pub fn append(&mut self, table: &Table, context: &Context) -> Result<()> {
+        let Self { file, groups, types, fields, .. } = self;
+        let first = file.flushed_row_groups().len();
+        let encode = |part: usize| {
+            let writers = groups.create_column_writers(first + part).map_err(failed)?;
+            let chunks = writers.into_iter().enumerate().map(|(column, mut writer)| {
+                let array = to_arrow(table.read(part, column)?, &types[column], table)?;
+                for leaf in compute_leaves(&fields[column], &array).map_err(failed)? {
+                    writer.write(&leaf).map_err(failed)?;
+                }
+                writer.close().map_err(failed)
+            });
+            chunks.collect::<Result<Vec<_>>>()
+        };
+        table.each_part(context, encode, |chunks| {
+            let mut group = file.next_row_group().map_err(failed)?;
+            for chunk in chunks {
+                chunk.append_to_row_group(&mut group).map_err(failed)?;
             }
-            other => Array::from_values(vec![other.clone()]).column_type(),
+            group.close().map(drop).map_err(failed)
         })
     }
 
-    fn of_all(values: &[Value], is_exact: bool) -> Self {
-        values
-            .iter()
-            .fold(Self::Unknown, |shape, value| shape.join(Self::of(value, is_exact), is_exact))
+    pub fn close(self) -> Result<()> {
+        self.file.close().map(drop).map_err(failed)
     }
-
-    pub fn of_array(array: &Array, is_exact: bool) -> Self {
-        match &array.data {
-            Data::Values(_) => Self::of_all(&array.iter().collect::<Vec<_>>(), is_exact),
-            _ => Self::Scalar(array.column_type()),
-        }
-    }
-
-    pub fn join(self, other: Self, is_exact: bool) -> Self {
-        use ColumnType::{Float, Int};
-        match (self, other) {
-            (Self::Unknown, shape) | (shape, Self::Unknown) => shape,
-            (Self::List(a), Self::List(b)) => Self::List(Box::new(a.join(*b, is_exact))),
-            (a, b) if a == b => a,
-            (Self::Scalar(Int | Float), Self::Scalar(Int | Float)) if !is_exact => {
-                Self::Scalar(Float)
-            }
-            (a, b) if a.has_json() || b.has_json() => Self::Json,
-            _ => Self::MIXED,
-        }
-    }
-
-    pub fn has_json(&self) -> bool {
-        matches!(self, Self::Json) || matches!(self, Self::List(item) if item.has_json())
-    }
-
-    pub fn column_type(self) -> ColumnType {
-        match self {
-            Self::Unknown | Self::Json => ColumnType::String,
-            Self::Scalar(column_type) => column_type,
-            Self::List(item) => ColumnType::List(Box::new(item.column_type())),
-        }
-    }
-}
-
-/// The type that a column is written as.
-fn common_type(table: &Table, column: usize) -> Result<ColumnType> {
-    if table.types[column] != ColumnType::Any {
-        return Ok(table.types[column].clone());
-    }
-    let shape = |part| Ok(Shape::of_array(&table.read(part, column)?, table.is_exact));
-    let shapes = (0..table.parts).into_par_iter().map(shape);
-    let shapes: Vec<_> = shapes.collect::<Result<_>>()?;
-    Ok(shapes.into_iter().fold(Shape::Unknown, |a, b| a.join(b, table.is_exact)).column_type())
-}
-
-pub(super) fn field(name: &str, column_type: &ColumnType) -> Field {
-    let plain = |data_type| Field::new(name, data_type, true);
-    match column_type {
-        ColumnType::Bool => plain(DataType::Boolean),
-        ColumnType::Int => plain(DataType::Int64),
-        ColumnType::Float => plain(DataType::Float64),
-        ColumnType::String => plain(DataType::LargeUtf8),
-        ColumnType::Date => plain(DataType::Date32),
-        ColumnType::Timestamp => {
-            plain(DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())))
-        }
-        // Parquet's own intervals have no sign and stop at the millisecond.
-        ColumnType::Duration | ColumnType::Any => {
-            plain(DataType::LargeUtf8).with_metadata([(TYPE_KEY, column_type.to_string())])
-        }
-        ColumnType::List(item) => plain(DataType::LargeList(Arc::new(field("element", item)))),
-        // Not a list of fixed size, which some readers cannot make null.
-        ColumnType::Vector(_) => plain(DataType::LargeList(vector_item())),
-    }
-}
-
-fn vector_item() -> Arc<Field> {
-    Arc::new(Field::new("element", DataType::Float32, true))
-}
-
-pub(super) fn to_arrow(
-    mut array: Array,
-    column_type: &ColumnType,
-    table: &Table,
-) -> Result<ArrayRef> {
-    if array.column_type() != *column_type || *column_type == ColumnType::Any {
-        let values = array.iter();
-        let text = |value: Value| match column_type {
-            _ if value.is_null() => Ok(None),
-            ColumnType::Any => Ok(Some(tagged::encode(&value).to_string())),
-            _ => plain_text(&value, &table.graph).map(Some),
-        };
-        match column_type {
-            ColumnType::String | ColumnType::Duration | ColumnType::Any => {
-                return Ok(Arc::new(values.map(text).collect::<Result<LargeStringArray>>()?));
-            }
-            ColumnType::List(item) => {
-                let (mut lengths, mut items) = (Vec::new(), Vec::new());
-                for value in values {
-                    let list = if let Value::List(list) = &value { &list[..] } else { &[] };
-                    lengths.push(list.len());
-                    items.extend_from_slice(list);
-                }
-                let items = to_arrow(Data::Values(items).into(), item, table)?;
-                let (field, offsets) =
-                    (Arc::new(field("element", item)), OffsetBuffer::from_lengths(lengths));
-                let nulls = (0..array.len()).map(|row| !array.is_null(row)).collect();
-                return Ok(Arc::new(LargeListArray::new(field, offsets, items, Some(nulls))));
-            }
-            _ => {
-                let mut typed = Array::new(column_type);
-                for value in values {
-                    typed.push(column_type.coerce("the column", value)?);
-                }
-                array = typed;
-            }
-        }
-    }
-    let nulls = array.valid.as_deref().map(NullBuffer::from);
-    let is_valid = |row: usize| array.valid.as_ref().is_none_or(|valid| valid[row]);
-    Ok(match array.data {
-        Data::Bool(values) => Arc::new(BooleanArray::new(values.into(), nulls)),
-        Data::Int(values) => Arc::new(Int64Array::new(values.into(), nulls)),
-        Data::Float(values) => Arc::new(Float64Array::new(values.into(), nulls)),
-        Data::Date(values) => {
-            let days = values.iter().map(|micros| (micros / MICROS_PER_DAY) as i32);
-            Arc::new(Date32Array::new(days.collect(), nulls))
-        }
-        Data::Timestamp(values) => {
-            Arc::new(TimestampMicrosecondArray::new(values.into(), nulls).with_timezone("UTC"))
-        }
-        Data::String(strings) => {
-            let texts = (0..strings.codes.len()).map(|row| is_valid(row).then(|| strings.get(row)));
-            Arc::new(texts.collect::<LargeStringArray>())
-        }
-        Data::Vector { dim, values } => {
-            let offsets = OffsetBuffer::from_lengths(std::iter::repeat_n(dim, values.len() / dim));
-            Arc::new(LargeListArray::new(
-                vector_item(),
-                offsets,
-                Arc::new(Float32Array::from(values)),
-                nulls,
-            ))
-        }
-        Data::Values(_) => {
-            return Err(Error::new(
-                ErrorKind::Internal,
-                format!("a {column_type} column has other values"),
-            ));
-        }
-    })
 }

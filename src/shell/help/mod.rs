@@ -181,12 +181,11 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
-    use crate::shell::runner::Runner;
 
     #[test]
     fn the_manual_explains_just_what_each_procedure_declares() {
         let mut faults = Vec::new();
-        let procedures = Catalog::of(&mut Runner::temporary()).unwrap().procedures;
+        let procedures = Catalog::after("").procedures;
         for Procedure { name, options: declared, yields, .. } in &procedures {
             let page = Page::of_procedure(name).unwrap_or_else(|| panic!("{name} has no page"));
             let mut fault =

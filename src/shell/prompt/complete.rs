@@ -227,7 +227,6 @@ fn files(typed: &str) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::shell::runner::Runner;
 
     const GRAPH: &str = r"
         CREATE NODE TABLE Paper (id INT64 PRIMARY KEY, title STRING, `page count` INT64);
@@ -239,12 +238,7 @@ mod tests {
 
     #[test]
     fn each_place_is_offered_what_belongs_there() {
-        let mut runner = Runner::temporary();
-        for piece in crate::split(GRAPH) {
-            runner.session.query(&piece.text, &crate::Map::new()).unwrap();
-        }
-        runner.parameters.insert("top".into(), 3.into());
-        let mut completion = Completion(Arc::new(Mutex::new(Catalog::of(&mut runner).unwrap())));
+        let mut completion = Completion(Arc::new(Mutex::new(Catalog::after(GRAPH))));
         // `^` is the cursor.
         for (line, expected) in [
             ("mat^", "MATCH"),
@@ -293,8 +287,7 @@ mod tests {
 
     #[test]
     fn any_cursor_in_any_text_is_safe() {
-        let mut completion =
-            Completion(Arc::new(Mutex::new(Catalog::of(&mut Runner::temporary()).unwrap())));
+        let mut completion = Completion(Arc::new(Mutex::new(Catalog::after(""))));
         for text in [":é 漢", "CALL é({`ü: ['漢\\', $ñ]}) ) ] YIELD , , /* é", "(:é|{.\"ß\\"]
         {
             for cursor in (0..=text.len()).filter(|&at| text.is_char_boundary(at)) {
@@ -306,10 +299,10 @@ mod tests {
 
     #[test]
     fn the_functions_on_offer_exist() {
-        let (mut runner, functions) = (Runner::temporary(), options::functions());
+        let (database, functions) = (crate::Database::temporary().unwrap(), options::functions());
         assert!(functions.len() > 80, "{}", functions.len());
         for (name, _) in functions {
-            let error = runner.session.query(&format!("RETURN {name}()"), &crate::Map::new()).err();
+            let error = database.query(&format!("RETURN {name}()"), crate::Map::new()).err();
             assert!(error.is_none_or(|it| !it.message().contains("no function")), "{name}");
         }
     }

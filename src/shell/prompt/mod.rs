@@ -45,7 +45,7 @@ pub fn run(runner: &mut Runner, is_temporary: bool) -> Result<(), Stop> {
         let typed = match &mut editor {
             Some(editor) => {
                 // If the listings fail, the old names serve, and the next statement will say why.
-                if let Ok(latest) = Catalog::of(runner) {
+                if let Ok(latest) = runner.catalog() {
                     *catalog.lock() = latest;
                 }
                 read_edited(editor, &prompt)

@@ -125,6 +125,32 @@ fn csv_holds_no_formula_and_loses_no_row() {
 }
 
 #[test]
+fn no_exported_row_passes_for_a_comment() {
+    let db = Fixture::new();
+    let rows = "UNWIND ['# a', ' % b', '#', '#c'] AS s RETURN s AS `# of things`, size(s) AS n";
+    db.run(&format!("COPY ({rows}) TO 'a.csv'")).unwrap();
+    db.run("COPY T FROM 'a.csv'").unwrap();
+    assert_eq!(db.rows("MATCH (t:T) RETURN t.`# of things`, t.n"), db.rows(rows));
+}
+
+#[test]
+fn a_long_result_gets_the_parquet_types_of_all_its_rows() {
+    for (last, wanted) in [("7", "v INT64"), ("0.5", "v DOUBLE"), ("'x'", "v ANY")] {
+        let db = Fixture::new();
+        let value = format!("CASE i WHEN 600000 THEN {last} ELSE i END");
+        let copy = format!("COPY (UNWIND range(1, 600000) AS i RETURN i, {value} AS v) TO 'a.pq'");
+        assert_eq!(db.run(&copy).unwrap().notices(), ["wrote 600000 rows to a.pq"]);
+        assert_says(db.run("COPY T FROM 'a.pq'").unwrap().notices().join(" "), wanted);
+        assert_eq!(db.rows("MATCH (t:T {i: 600000}) RETURN t.v"), last);
+        assert_eq!(
+            db.rows("MATCH (t:T) WHERE t.i < 600000 AND t.v = t.i + 0 RETURN count(*)"),
+            "599999"
+        );
+        assert_eq!(fs::read_dir(db.folder.path()).unwrap().count(), 1);
+    }
+}
+
+#[test]
 fn a_long_result_is_written_and_read_in_pieces() {
     let db = Fixture::new();
     db.run("COPY (UNWIND range(1, 600000) AS i RETURN i) TO 'a.csv.gz'").unwrap();

@@ -1,5 +1,7 @@
 //! Runs statements and commands, and prints what comes of them.
 
+mod commands;
+
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::mem;
@@ -8,7 +10,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::arguments::{Arguments, Format};
-use super::commands;
+use super::catalog::Catalog;
 use super::output::{self, Failure};
 use super::report::{self, Stop};
 use super::terminal::Screen;
@@ -35,12 +37,12 @@ impl Script {
 
 pub struct Runner {
     pub session: Session,
-    pub parameters: Map,
-    pub format: Format,
-    pub timing: bool,
+    parameters: Map,
+    format: Format,
+    timing: bool,
     pub has_quit: bool,
     /// Where relative paths start.
-    pub folder: PathBuf,
+    folder: PathBuf,
     nested_scripts: usize,
     may_stream: bool,
     watcher: Arc<Watcher>,
@@ -73,10 +75,8 @@ impl Runner {
         }
     }
 
-    #[cfg(test)]
-    pub fn temporary() -> Self {
-        let arguments = <Arguments as clap::Parser>::parse_from(["ballroom"]);
-        Self::new(crate::Database::temporary().unwrap().session(), &arguments)
+    pub fn catalog(&mut self) -> crate::Result<Catalog> {
+        Catalog::of(&mut self.session, &self.parameters)
     }
 
     /// Runs a script, with relative paths starting at its folder.
