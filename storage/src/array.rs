@@ -71,6 +71,17 @@ pub struct Dictionary {
 }
 
 impl Dictionary {
+    /// The entries that end at these places of a text; `None` unless each is UTF-8.
+    pub(crate) fn of_bytes(text: Vec<u8>, ends: Vec<usize>) -> Option<Self> {
+        let text = String::from_utf8(text).ok()?;
+        ends.iter().all(|end| text.is_char_boundary(*end)).then_some(Self { text, ends })
+    }
+
+    /// The length of all its entries together.
+    pub fn bytes(&self) -> usize {
+        self.text.len()
+    }
+
     /// The number of entries.
     pub fn len(&self) -> usize {
         self.ends.len()
@@ -92,7 +103,13 @@ impl Dictionary {
     /// Adds an entry, without looking for an equal one, and gives its code.
     #[inline]
     pub fn push(&mut self, text: &str) -> u32 {
-        self.text.push_str(text);
+        self.push_parts([text])
+    }
+
+    /// [`Self::push`] for the string that some parts make.
+    #[inline]
+    pub fn push_parts<const N: usize>(&mut self, parts: [&str; N]) -> u32 {
+        self.text.extend(parts);
         self.ends.push(self.text.len());
         self.ends.len() as u32 - 1
     }

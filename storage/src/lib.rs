@@ -43,7 +43,7 @@ pub use catalog::{
 pub use display::offset_text;
 pub use error::{Error, Result};
 pub use graph::{
-    Column, Direction, Edges, HashValue, Layer, Nodes, Records, Snapshot, VectorIndexer,
+    Column, Direction, Edges, HashValue, Layer, Nodes, Records, Snapshot, VectorIndexer, sorted,
 };
 pub use ids::{ColumnId, EdgeId, EdgeSetId, NO_ROW, NodeId, NodeTableId};
 pub use store::Store;

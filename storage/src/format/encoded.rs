@@ -94,11 +94,24 @@ impl Slices {
     }
 
     fn dictionary(&self, piece: &Piece, entries: Positions) -> Result<Arc<Dictionary>> {
-        let mut dictionary = Dictionary::default();
+        // Entries that lie together are copied together, and all are checked in one pass.
+        let mut stretches = Vec::<Range<usize>>::new();
+        let (mut ends, mut len) = (Vec::with_capacity(entries.len()), 0);
         for entry in entries.iter() {
-            dictionary.push(self.text(piece, entry)?);
+            let span = self.offsets.span(piece, entry)?;
+            len += span.len();
+            ends.push(len);
+            match stretches.last_mut() {
+                Some(last) if last.end == span.start => last.end = span.end,
+                _ => stretches.push(span),
+            }
         }
-        Ok(Arc::new(dictionary))
+        let mut text = Vec::with_capacity(len);
+        for stretch in stretches {
+            text.extend_from_slice(piece.bytes(stretch.start, stretch.len())?);
+        }
+        let dictionary = Dictionary::of_bytes(text, ends).map(Arc::new);
+        dictionary.ok_or_else(|| piece.damaged("a string is not UTF-8"))
     }
 }
 

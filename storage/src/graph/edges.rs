@@ -67,6 +67,11 @@ impl Edges {
         self.set
     }
 
+    /// How many edges no run has yet. They are far slower to find than the others.
+    pub fn recent_count(&self) -> u32 {
+        self.recent.ends.len() as u32
+    }
+
     fn first_recent(&self) -> u32 {
         self.bound - self.recent.ends.len() as u32
     }
@@ -362,11 +367,11 @@ impl Edges {
                 }
             }
         }
-        let first = self.first_recent();
+        let (first, mut ends) = (self.first_recent(), self.recent.ends.focus());
         for row in
             (rows.start.max(first)..rows.end.min(self.bound)).filter(|&row| self.is_live(row))
         {
-            let (source, target) = self.recent.ends[(row - first) as usize];
+            let (source, target) = *ends.index((row - first) as usize);
             sources.push(source);
             targets.push(target);
         }

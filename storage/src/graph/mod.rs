@@ -32,5 +32,6 @@ pub use nodes::Nodes;
 pub(crate) use operation::{Operation, Values};
 pub use records::Records;
 pub use snapshot::Snapshot;
-pub(crate) use sort::{join, sorted};
+pub(crate) use sort::join;
+pub use sort::sorted;
 pub(crate) use state::{Counters, Owner, Part, State};

@@ -1,4 +1,4 @@
-//! Sorting for index builds: two rounds of radix sort, then a comparison sort of what is left.
+//! Sorting for index builds and queries: two rounds of radix sort, then a comparison sort of what is left.
 
 use rayon::prelude::*;
 
@@ -17,7 +17,7 @@ pub(crate) fn join<A: Send, B: Send>(
 }
 
 /// The items in order. `rank` must never fall as items rise.
-pub(crate) fn sorted<T: Ord + Copy + Default + Send>(
+pub fn sorted<T: Ord + Copy + Default + Send>(
     items: impl Iterator<Item = T> + Clone,
     len: usize,
     rank: impl Fn(&T) -> i64 + Sync,
