@@ -5,6 +5,7 @@ mod bind;
 mod counts;
 mod execute;
 pub(crate) mod functions;
+mod output;
 mod plan;
 pub(crate) mod subgraph;
 
@@ -14,9 +15,10 @@ use ballroom_grammar::{Span, ast};
 use ballroom_storage::{NodeTable, Snapshot, Store, Value};
 
 pub use counts::WriteCounts;
+pub(crate) use output::Output;
 
 use self::bind::{Binder, Bound};
-use self::execute::{Batch, Column, Reader, Runner, Writer};
+use self::execute::{Batch, Reader, Runner, Writer};
 use crate::access::Access;
 use crate::call::Procedures;
 use crate::context::Context;
@@ -29,44 +31,6 @@ pub(crate) struct Prepared {
     /// The names of the node tables, for `EXPLAIN`.
     tables: Vec<NodeTable>,
     span: Span,
-}
-
-/// Some rows of a result.
-#[derive(Clone)]
-pub(crate) struct Output {
-    len: usize,
-    columns: Vec<Column>,
-}
-
-impl Output {
-    /// Columns of one length.
-    pub fn of_values(columns: Vec<Vec<Value>>) -> Self {
-        let len = columns.first().map_or(0, Vec::len);
-        Self { len, columns: columns.into_iter().map(Column::from_values).collect() }
-    }
-
-    /// All but its first `rows`.
-    pub fn skip(&self, rows: usize) -> Self {
-        let kept: Vec<_> = (rows as u32..self.len as u32).collect();
-        Self { len: kept.len(), columns: self.columns.iter().map(|it| it.take(&kept)).collect() }
-    }
-
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    pub fn value(&self, row: usize, column: usize) -> Value {
-        self.columns[column].get(row)
-    }
-
-    pub fn array(&self, column: usize) -> ballroom_storage::Array {
-        match &self.columns[column] {
-            Column::Array(array) => (**array).clone(),
-            other => ballroom_storage::Array::from_values(
-                (0..self.len).map(|row| other.get(row)).collect(),
-            ),
-        }
-    }
 }
 
 pub(crate) fn prepare(

@@ -214,6 +214,83 @@ fn hubs_and_sifted_lists_change_no_result() {
     }
 }
 
+/// Lists are unpacked or sifted partway through a query, when the threads' timing decides. So they
+/// must give the rows of the stored ones, in the same order.
+#[test]
+fn unpacked_lists_change_neither_the_rows_nor_their_order() {
+    let db = Database::temporary().unwrap();
+    let run = |text: &str| drop(db.query(text, Map::new()).unwrap());
+    run("CREATE NODE TABLE A (id INT64 PRIMARY KEY)");
+    run("UNWIND range(0, 299) AS i CREATE (:A {id: i}), (:B {id: 300 + i})");
+    for kind in 0..9 {
+        let (nodes, step) = if kind < 6 { (300, 1) } else { (600, 60) };
+        run(&format!(
+            "UNWIND range(1, 400) AS i WITH i, (i * i + {kind}) % {nodes} AS first
+             MATCH (a {{id: first}}), (b {{id: (first + i * {kind} % 11 * {step}) % {nodes}}})
+             CREATE (a)-[:K{kind} {{x: i}}]->(b)"
+        ));
+        if kind % 4 == 3 {
+            run("CHECKPOINT");
+        }
+    }
+    run("MATCH ()-[e]->() WHERE e.x % 23 = 0 DELETE e");
+    let ordered = "WHERE a.id < b.id AND b.id < c.id";
+    for text in [
+        "MATCH (a)--(b)--(c) RETURN b.id, count(*)".into(),
+        "MATCH (a)-[:K0|K1|K7]->(b)-[:K1|K2|K7]->(c) RETURN b.id, count(*)".into(),
+        "MATCH (a:A)<--(b)-[:K1|K2|K7]-(c:B) RETURN b.id, count(*)".into(),
+        "MATCH (a)-[e]->(b)-[f]->(a) RETURN a.id, count(*), sum(e.x * f.x)".into(),
+        "MATCH (a)-[*1..2]-(b) RETURN a.id, count(DISTINCT b)".into(),
+        format!("MATCH (a:A)--(b:A)--(c:A)--(a) {ordered} RETURN a.id, count(*)"),
+        format!("MATCH (a)-[e]-(b)--(c)--(a) {ordered} RETURN a.id, sum(e.x)"),
+    ] {
+        assert_agree(&db, &text);
+    }
+    for pattern in [
+        "MATCH (a)-[e]-(b) RETURN collect([e, b])".into(),
+        format!("MATCH (a)--(b:A)--(c:A)--(a) {ordered} RETURN collect([b, c])"),
+    ] {
+        let text = format!("UNWIND range(1, 9) AS i CALL (i) {{ MATCH (a:A) {pattern} AS all }}");
+        let text = format!("{text} RETURN count(DISTINCT all)");
+        assert_eq!(rows(&mut db.session(), &text).unwrap(), ["[1]"], "{text}");
+    }
+}
+
+/// A subquery takes its rows one at a time, and so as plain values.
+#[test]
+fn loops_over_typed_columns_agree_with_values() {
+    let db = Database::temporary().unwrap();
+    let run = |text: &str| drop(db.query(text, Map::new()).unwrap());
+    run("CREATE NODE TABLE N (id INT64 PRIMARY KEY, few STRING, own STRING, x INT64, y DOUBLE)");
+    run("UNWIND range(0, 2999) AS i
+         CREATE (:N {id: i, few: [' aß', '', 'ΑΣ ', null][i % 4], x: [1, 4, null][i % 3], y: i / 7.0,
+                     own: CASE WHEN i % 5 > 0 THEN ' é' + toString(i % 2500) END})");
+    run("CHECKPOINT");
+    for value in [
+        "toUpper(n.few) + lower(n.own)",
+        "'<' + trim(n.few) + '>'",
+        "[left(n.own, 2), right(n.few, 1), substring(n.own, 1, n.x), left(n.few, null)]",
+        "replace(n.own, 'é', 'ee')",
+        "[sqrt(n.x), floor(n.y)]",
+        "coalesce(n.few, n.own, n.x)",
+        "coalesce(n.x, null, -1)",
+        "CASE n.x WHEN 1 THEN n.own WHEN 4 THEN 'four' END",
+        "CASE WHEN n.id % 2 = 0 THEN n WHEN n.x = 1 THEN {own: 1} END.own",
+        "CASE WHEN n.x = 1 THEN null WHEN n.x = 4 THEN n.y ELSE n.id END",
+        "range(1, n.id % 100 * n.x)",
+    ] {
+        let each = format!("UNWIND {value} AS v");
+        let [columns, values] =
+            [each.clone(), format!("CALL (n) {{ {each} RETURN v }}")].map(|it| {
+                let text = format!("MATCH (n:N) {it} RETURN v, count(*), sum(n.id)");
+                rows(&mut db.session(), &text).unwrap()
+            });
+        assert!(columns == values && !values.is_empty(), "{value}");
+    }
+    let distinct = "MATCH (n:N) RETURN count(DISTINCT n.own), size(collect(DISTINCT n.own))";
+    assert_eq!(rows(&mut db.session(), distinct).unwrap(), ["[2000, 2000]"]);
+}
+
 /// The columns hash themselves early on, and must follow every kind of write.
 #[test]
 fn searches_of_columns_without_an_index_follow_writes() {

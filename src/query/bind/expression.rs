@@ -242,7 +242,11 @@ impl Binder<'_> {
     ) -> Result<Typed> {
         use BinaryOp::*;
         let (args, kind) = match op {
-            And | Or | Xor => ([self.predicate(left)?, self.predicate(right)?], Type::Bool),
+            And => {
+                let (left, right) = (self.predicate(left)?, self.predicate(right)?);
+                return Ok(Typed { expr: self.conjunction(left, right, span), kind: Type::Bool });
+            }
+            Or | Xor => ([self.predicate(left)?, self.predicate(right)?], Type::Bool),
             Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual | In => {
                 let (mut left, mut right) = (self.expr(left)?, self.expr(right)?);
                 if op == In {
@@ -270,6 +274,20 @@ impl Binder<'_> {
             }
         };
         Ok(typed(Op::Binary(op), args, kind, span))
+    }
+
+    /// `a < rand() < b` arrives as two comparisons that share the text of an operand. They must share
+    /// its value too.
+    fn conjunction(&mut self, mut left: Expr, mut right: Expr, span: Span) -> Expr {
+        let (last, first) = (outer_operand(&mut left, 1), outer_operand(&mut right, 0));
+        if last.span != first.span || last.is_deterministic() {
+            return Expr::new(Op::Binary(BinaryOp::And), [left, right], span);
+        }
+        let slot = self.slots.add(None);
+        *first = Expr::slot(slot, first.span);
+        let shared = std::mem::replace(last, first.clone());
+        let both = Expr::new(Op::Binary(BinaryOp::And), [left, right], span);
+        Expr::new(Op::Let(slot), [shared, both], span)
     }
 
     /// A comparison, in which a typed column holds the other side to its type.
@@ -405,6 +423,18 @@ impl Binder<'_> {
         let args = [subject.expr, Expr::new(Op::Map(keys), values, span)].into_iter().chain(rest);
         Ok(typed(Op::MapProjection, args.collect::<Vec<_>>(), Type::Map, span))
     }
+}
+
+/// The first (0) or last (1) operand of some comparisons that `AND` joins.
+fn outer_operand(mut expr: &mut Expr, side: usize) -> &mut Expr {
+    while let Op::Binary(BinaryOp::And) | Op::Let(_) = expr.op {
+        let next = if let Op::Let(_) = expr.op { 1 } else { side };
+        expr = &mut expr.args[next];
+    }
+    if let Op::Binary(_) = expr.op {
+        expr = &mut expr.args[side];
+    }
+    if let Op::Comparable(_) = expr.op { &mut expr.args[0] } else { expr }
 }
 
 /// The items of a typed list column, if they compare as they are stored.

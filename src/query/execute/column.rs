@@ -1,10 +1,14 @@
 //! The values of one slot in one batch.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ballroom_storage::{Array, Data, EdgeId, EdgeSetId, NodeId, NodeTableId, Value};
+use ballroom_storage::{Array, Data, EdgeId, EdgeSetId, NO_ROW, NodeId, NodeTableId, Value};
 
 use crate::error::{Error, ErrorKind, Result};
+
+/// Stands for null among nodes. It has no edges.
+pub const NO_NODE: NodeId = NodeId { table: NodeTableId::OPEN, row: NO_ROW };
 
 /// Where a node or an edge is a row.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -121,16 +125,38 @@ impl Column {
     }
 
     /// The node in a row, unless it is null.
-    #[inline(always)]
     pub fn node(&self, row: usize) -> Result<Option<NodeId>> {
-        if let Self::Elements(Owner::Table(table), rows) = self {
-            return Ok(Some(NodeId { table: *table, row: rows[row] }));
-        }
         match self.get(row) {
             Value::Node(node) => Ok(Some(node)),
             Value::Null => Ok(None),
             other => Err(mismatch("a node", &other)),
         }
+    }
+
+    /// The node in each row, with [`NO_NODE`] for null.
+    pub fn nodes(&self, len: usize) -> Result<Vec<NodeId>> {
+        let node = |row| Ok(self.node(row)?.unwrap_or(NO_NODE));
+        match self {
+            &Self::Elements(Owner::Table(table), ref rows) => {
+                Ok(rows.iter().map(|&row| NodeId { table, row }).collect())
+            }
+            Self::Constant(_) => node(0).map(|node| vec![node; len]),
+            _ => (0..len).map(node).collect(),
+        }
+    }
+
+    /// For each owner of its nodes and edges, their positions and their rows.
+    pub fn owners(&self, len: usize) -> BTreeMap<Owner, (Vec<u32>, Vec<u32>)> {
+        if let Self::Elements(owner, rows) = self {
+            return [(*owner, ((0..len as u32).collect(), rows.to_vec()))].into();
+        }
+        let mut owners = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
+        for position in 0..len {
+            if let Some((owner, row)) = Owner::of(&self.get(position)) {
+                owners.entry(owner).or_default().extend([(position as u32, row)]);
+            }
+        }
+        owners
     }
 
     /// The values of a column that an operator filled with positions.
@@ -185,6 +211,43 @@ impl Column {
         }
         whole.into()
     }
+
+    /// Puts the rows of each part at its positions, which ascend, and null at the others. No two
+    /// parts share a position.
+    pub fn scatter(mut parts: Vec<(Vec<u32>, Self)>, len: usize) -> Self {
+        if let Some((_, whole)) = parts.pop_if(|(positions, _)| positions.len() == len) {
+            return whole;
+        }
+        let (mut all, mut places) = (Array::default(), vec![u32::MAX; len]);
+        for (positions, part) in parts {
+            let (first, mut step) = (all.len() as u32, 1);
+            all.append(match part {
+                Self::Constant(Value::Null) => continue,
+                Self::Constant(value) => {
+                    step = 0;
+                    Array::from_values(vec![value])
+                }
+                Self::Array(array) => Arc::unwrap_or_clone(array),
+                other => {
+                    Data::Values((0..positions.len()).map(|row| other.get(row)).collect()).into()
+                }
+            });
+            for (row, position) in (0..).zip(positions) {
+                places[position as usize] = first + row * step;
+            }
+        }
+        if places.contains(&u32::MAX) {
+            let null = all.len() as u32;
+            all.push_nulls(1);
+            places.iter_mut().for_each(|place| *place = null.min(*place));
+        }
+        match all.data {
+            Data::Values(_) => {
+                Self::from_values(places.iter().map(|at| all.get(*at as usize)).collect())
+            }
+            _ => Self::from(all).take(&places),
+        }
+    }
 }
 
 impl From<Array> for Column {
@@ -222,6 +285,21 @@ impl Elements {
     #[inline]
     pub fn push(&mut self, owner: Owner, row: u32) {
         self.rows.push(row);
+        self.assign(owner);
+    }
+
+    #[inline]
+    pub fn push_node(&mut self, node: NodeId) {
+        self.push(Owner::Table(node.table), node.row);
+    }
+
+    #[inline]
+    pub fn push_edge(&mut self, edge: EdgeId) {
+        self.push(Owner::Set(edge.set), edge.row);
+    }
+
+    pub fn extend(&mut self, owner: Owner, rows: &[u32]) {
+        self.rows.extend_from_slice(rows);
         self.assign(owner);
     }
 

@@ -28,9 +28,11 @@ impl Reader<'_> {
             _ => return Ok(None),
         };
         let (mut conditions, mut tests_ends) = (Vec::new(), false);
+        // The scan's own `Ends` keeps every row. A later one belongs to another pattern.
+        let mut awaits_ends = matches!(first.kind, StepKind::ScanEdges(_));
         for step in rest {
             match &step.kind {
-                StepKind::Ends(ends) if ends.hop.edge == slot => {}
+                StepKind::Ends(_) if awaits_ends => awaits_ends = false,
                 StepKind::Project(items) if items.is_empty() => {}
                 StepKind::Filter(predicates) => {
                     for predicate in predicates {

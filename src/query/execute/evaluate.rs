@@ -103,6 +103,9 @@ impl Reader<'_> {
             },
             Op::Comparable(column) => comparable::column(column, &args[0], len),
             Op::AllComparable(column) => map_rows(args, len, |v| comparable::list(column, &v[0])),
+            Op::Function(function) if let Some(column) = kernels::call(*function, args) => {
+                Ok(column)
+            }
             Op::Function(function) => {
                 let call = self.paced(|values| function.call(values, &|| self.context.now()));
                 if expr.is_volatile() {
@@ -139,7 +142,7 @@ impl Reader<'_> {
 
     fn is_in(&self, args: &[Expr], batch: &Batch) -> Result<Column> {
         let left = self.evaluate(&args[0], batch)?;
-        if let Some(column) = self.membership(&left, &args[1], batch)? {
+        if let Some(column) = self.in_hashed_list(&left, &args[1], batch)? {
             return Ok(column);
         }
         let test = self.paced(|v| functions::binary(BinaryOp::In, &v[0], &v[1]));
@@ -167,46 +170,60 @@ impl Reader<'_> {
     }
 
     fn case(&self, args: &[Expr], batch: &Batch) -> Result<Column> {
-        let mut results = vec![Value::Null; batch.len];
+        let mut parts = Vec::new();
         let mut open: Vec<u32> = (0..batch.len as u32).collect();
         for branch in args.chunks(2) {
             let (taken, result) = match branch {
                 [condition, result] => {
                     let column = self.evaluate_rows(condition, batch, &open)?;
-                    let mut truths = kernels::truths(&column, open.len())?.into_iter();
-                    (open.extract_if(.., |_| truths.next() == Some(Some(true))).collect(), result)
+                    let truths = kernels::truths(&column, open.len())?;
+                    (take_out(&mut open, |at| truths[at] == Some(true)), result)
                 }
                 _ => (std::mem::take(&mut open), &branch[0]),
             };
             if !taken.is_empty() {
-                scatter(&self.evaluate_rows(result, batch, &taken)?, &taken, &mut results);
+                let column = self.evaluate_rows(result, batch, &taken)?;
+                parts.push((taken, column));
             }
             if open.is_empty() {
                 break;
             }
         }
-        Ok(Column::from_values(results))
+        Ok(Column::scatter(parts, batch.len))
     }
 
     fn coalesce(&self, args: &[Expr], batch: &Batch) -> Result<Column> {
-        let mut results = vec![Value::Null; batch.len];
+        let mut parts = Vec::new();
         let mut open: Vec<u32> = (0..batch.len as u32).collect();
         for arg in args {
-            scatter(&self.evaluate_rows(arg, batch, &open)?, &open, &mut results);
-            open.retain(|&row| results[row as usize].is_null());
+            let column = self.evaluate_rows(arg, batch, &open)?;
+            if column.has_no_nulls() {
+                parts.push((open, column));
+                break;
+            }
+            let known = (0..open.len() as u32).filter(|at| !column.is_null(*at as usize));
+            let known: Vec<_> = known.collect();
+            if !known.is_empty() {
+                parts.push((take_out(&mut open, |at| !column.is_null(at)), column.take(&known)));
+            }
             if open.is_empty() {
                 break;
             }
         }
-        Ok(Column::from_values(results))
+        Ok(Column::scatter(parts, batch.len))
     }
 }
 
-/// Writes a column's values to these positions.
-pub fn scatter(column: &Column, positions: &[u32], results: &mut [Value]) {
-    for (row, position) in positions.iter().enumerate() {
-        results[*position as usize] = column.get(row);
+/// Removes and gives the rows whose position passes a test. It has no branch to mispredict.
+fn take_out(rows: &mut Vec<u32>, test: impl Fn(usize) -> bool) -> Vec<u32> {
+    let (mut taken, mut count) = (vec![0; rows.len()], 0);
+    for at in 0..rows.len() {
+        (taken[count], rows[at - count]) = (rows[at], rows[at]);
+        count += usize::from(test(at));
     }
+    rows.truncate(rows.len() - count);
+    taken.truncate(count);
+    taken
 }
 
 fn project(values: &[Value]) -> Value {

@@ -1,247 +1,114 @@
-//! Goes from nodes to their edges and neighbours, and from edges to their ends.
+//! Goes from nodes to their edges and neighbours.
 
 use std::ops::Range;
 
-use ballroom_grammar::ast;
-use ballroom_storage::{Edges, Value};
-use smallvec::SmallVec;
+use ballroom_storage::NodeId;
 
-use super::column::mismatch;
-use super::route::{ENTRIES_PER_SEARCH, Lanes, Lists, Route};
-use super::steps::Found;
-use super::{Batch, Column, Flow, Owner, Push, Reader};
-use crate::error::Result;
-use crate::query::plan::{End, Ends, Expand, Slots};
+use super::adjacency::Adjacency;
+use super::column::NO_NODE;
+use super::found::Found;
+use super::neighbours::{HASHED_PER_SEARCH, Neighbours};
+use super::route::Lists;
+use super::{BATCH_ROWS, Batch, Flow, Push, Reader};
+use crate::query::plan::{Expand, Slots};
 
-/// Where a value lies in a sorted list.
-#[inline]
-fn run_of(sorted: &[u32], value: u32) -> Range<usize> {
-    let start = sorted.partition_point(|other| *other < value);
-    start..start + sorted[start..].iter().take_while(|other| **other == value).count()
-}
+/// The lists of so few nodes are read at once, without first asking how long they are.
+const FEW_NODES: usize = 32;
+const ENTRIES_AT_ONCE: usize = 2 * BATCH_ROWS;
+/// For fewer rows that share a node, its list is searched.
+const ROWS_WORTH_HASHING: usize = 4;
 
 impl Reader<'_> {
-    pub(super) fn expand(&self, expand: &Expand, found: Found) -> Flow {
+    pub(super) fn expand(&self, expand: &Expand, batch: &Batch, keep: &Slots, push: Push) -> Flow {
         if let Some(meeting) = &expand.meeting {
-            return self.intersect(expand, meeting, found);
+            return self.intersect((expand, meeting), batch, keep, push);
         }
-        let routes = Route::all(self.snapshot, &expand.hop, expand.to.table)?;
-        if expand.is_closing {
-            return close(expand, &routes, found);
-        }
-        self.follow(expand, &routes, found)
+        let (adjacency, have_passed) = self.sifted(expand, keep)?;
+        self.through_sieve((expand, have_passed), (batch, keep, push), |found| {
+            if expand.is_closing {
+                found.close(expand, &adjacency)
+            } else {
+                found.follow(expand, &adjacency)
+            }
+        })
     }
+}
 
+impl Found<'_> {
     /// Finds every edge at a known node.
-    pub(super) fn follow(&self, expand: &Expand, routes: &[Route], mut found: Found) -> Flow {
-        let [_, wants_edges] = found.name([expand.to.slot, expand.hop.edge]);
-        let mut lanes = Lanes::new(routes, found.input.column(expand.from), found.input.len)?;
-        let append = |found: &mut Found, route: &Route, lists: &Lists, part: Range<usize>| {
-            let [nodes, edges, _] = &mut found.columns;
-            nodes.rows.extend_from_slice(&lists.nodes[part.clone()]);
-            nodes.assign(Owner::Table(route.to));
+    pub fn follow(mut self, expand: &Expand, adjacency: &Adjacency) -> Flow {
+        let [wants_nodes, wants_edges] = self.name([expand.to.slot, expand.hop.edge]);
+        let append = |found: &mut Self, lists: &Lists, entries: Range<usize>| {
+            if wants_nodes {
+                adjacency.append_nodes(lists, entries.clone(), &mut found.columns[0]);
+            }
             if wants_edges {
-                edges.rows.extend_from_slice(&lists.edges[part]);
-                edges.assign(route.set());
+                adjacency.append_edges(lists, entries, &mut found.columns[1]);
             }
         };
-        while let Some(rows) = lanes.advance(wants_edges)? {
-            if let [lane] = &lanes.lanes[..] {
-                append(&mut found, lane.route, &lane.lists, 0..lane.lists.nodes.len());
-                found.add_each(rows.start, &lane.lists.lengths)?;
+        let from = self.input.column(expand.from).nodes(self.input.len)?;
+        let degrees =
+            if from.len() > FEW_NODES { adjacency.degrees(&from, false)? } else { Vec::new() };
+        let (mut lists, mut rows) = (Lists::default(), 0..0);
+        while rows.end < from.len() {
+            let mut total = 0;
+            let fills = |row: &usize| {
+                total += degrees[*row] as usize;
+                total >= ENTRIES_AT_ONCE
+            };
+            rows = rows.end..(rows.end..degrees.len()).find(fills).map_or(from.len(), |it| it + 1);
+            adjacency.read(&from[rows.clone()], wants_edges, &mut lists)?;
+            if lists.nodes.len() < 2 * ENTRIES_AT_ONCE {
+                append(&mut self, &lists, 0..lists.nodes.len());
+                self.add_each(rows.start, &lists.lengths)?;
                 continue;
             }
-            for row in rows {
-                for lane in &mut lanes.lanes {
-                    let list = lane.next_list();
-                    if list.is_empty() {
-                        continue;
-                    }
-                    append(&mut found, lane.route, &lane.lists, list.clone());
-                    found.add(row, list.len())?;
+            // The list of a hub goes on in pieces that fit the cache.
+            for (row, list) in rows.clone().zip(lists.ranges()) {
+                for start in list.clone().step_by(BATCH_ROWS) {
+                    let piece = start..list.end.min(start + BATCH_ROWS);
+                    append(&mut self, &lists, piece.clone());
+                    self.add(row, piece.len())?;
                 }
             }
         }
-        found.flush()
+        self.flush()
     }
 
-    pub(super) fn ends(&self, ends: &Ends, batch: Batch, keep: &Slots, push: Push) -> Flow {
-        if let Column::Elements(Owner::Set(set), rows) = batch.column(ends.hop.edge).clone() {
-            let edges = self.snapshot.edges(set)?;
-            if let [is_reversed] = orientations(ends, edges)[..] {
-                return push(with_ends(ends, edges, &rows, is_reversed, batch, keep)?);
+    /// Finds the edges between two known nodes. Rows in a run often share the first, and if they are
+    /// many its neighbours are hashed once.
+    fn close(mut self, expand: &Expand, adjacency: &Adjacency) -> Flow {
+        let [wants_edges] = self.name([expand.hop.edge]);
+        let nodes = |slot| self.input.column(slot).nodes(self.input.len);
+        let (from, to) = (nodes(expand.from)?, nodes(expand.to.slot)?);
+        let (mut lists, mut table, mut end) = (Lists::default(), Neighbours::default(), 0);
+        for run in from.chunk_by(NodeId::eq) {
+            end += run.len();
+            let is_hashed = run.len() >= ROWS_WORTH_HASHING
+                && adjacency.rough_degree(run[0])? <= run.len() * HASHED_PER_SEARCH;
+            if is_hashed {
+                adjacency.read(&run[..1], wants_edges, &mut lists)?;
+                table.load(adjacency, &lists, 0..lists.nodes.len(), wants_edges);
             }
-        }
-        let mut found = Found::new(&batch, keep, push);
-        found.name([ends.left.slot, ends.right.slot]);
-        let (mut sources, mut targets) = (Vec::new(), Vec::new());
-        let mut start = 0;
-        for (owner, rows) in runs(batch.column(ends.hop.edge), batch.len)? {
-            let parents = start..start + rows.len();
-            start = parents.end;
-            let Some(set) = owner else { continue };
-            let edges = self.snapshot.edges(set)?;
-            let (set, orientations) = (edges.set(), orientations(ends, edges));
-            gather_ends(edges, &rows, &mut sources, &mut targets)?;
-            for (parent, (source, target)) in parents.zip(sources.drain(..).zip(targets.drain(..)))
-            {
-                let pair = [(set.from, source), (set.to, target)];
-                let count = orientations.len().min(if pair[0] == pair[1] { 1 } else { 2 });
-                for is_reversed in &orientations[..count] {
-                    for (side, column) in found.columns[..2].iter_mut().enumerate() {
-                        let (table, row) = pair[side ^ usize::from(*is_reversed)];
-                        column.push(Owner::Table(table), row);
+            for row in (end - run.len()..end).filter(|row| to[*row] != NO_NODE) {
+                let add = |edge| {
+                    if let Some(edge) = edge {
+                        self.columns[0].push_edge(edge);
                     }
-                }
-                found.add(parent, count)?;
-            }
-        }
-        found.flush()
-    }
-}
-
-/// Finds the edges between two known nodes. Rows in a run often share the first, and if they are
-/// many its neighbours are decoded once.
-fn close(expand: &Expand, routes: &[Route], mut found: Found) -> Flow {
-    const ROWS_WORTH_DECODING: usize = 4;
-    let [wants_edges] = found.name([expand.hop.edge]);
-    let (from, to) = (found.input.column(expand.from), found.input.column(expand.to.slot));
-    let starts: Vec<_> = (0..found.input.len).map(|row| from.node(row)).collect::<Result<_>>()?;
-    let mut lists: Vec<(bool, Lists)> = routes.iter().map(|_| Default::default()).collect();
-    let open = open_routes(routes, from, starts.len())?;
-    let mut end = 0;
-    for run in starts.chunk_by(PartialEq::eq) {
-        end += run.len();
-        let Some(from) = run[0] else { continue };
-        let open = open.get(end - 1).unwrap_or(&open[0]);
-        for &at in open {
-            let (route, (is_decoded, lists)) = (&routes[at], &mut lists[at]);
-            *is_decoded = route.from == from.table
-                && run.len() >= ROWS_WORTH_DECODING
-                && route.edges.sealed_degree(from.row, route.direction)?
-                    <= run.len() * ENTRIES_PER_SEARCH;
-            if *is_decoded {
-                route.follow(&[from.row], wants_edges, lists)?;
-            }
-        }
-        for row in end - run.len()..end {
-            let Some(to) = to.node(row)? else { continue };
-            for &at in open {
-                let (route, (is_decoded, lists)) = (&routes[at], &mut lists[at]);
-                if (route.from, route.to) != (from.table, to.table) {
+                    self.add_one(row)
+                };
+                if is_hashed {
+                    table.edges_to(to[row]).try_for_each(add)?;
                     continue;
                 }
-                if !*is_decoded {
-                    route.follow_to(from.row, &[to.row], lists)?;
-                }
-                let matches = run_of(&lists.nodes, to.row);
-                if matches.is_empty() {
-                    continue;
-                }
-                if wants_edges {
-                    found.columns[0].rows.extend_from_slice(&lists.edges[matches.clone()]);
-                    found.columns[0].assign(route.set());
-                }
-                found.add(row, matches.len())?;
+                adjacency.search(run[0], &[to[row].row], wants_edges, &mut lists)?;
+                let found =
+                    (0..lists.nodes.len()).filter(|at| adjacency.node(&lists, *at) == to[row]);
+                found
+                    .map(|at| wants_edges.then(|| adjacency.edge(&lists, at)))
+                    .try_for_each(add)?;
             }
         }
+        self.flush()
     }
-    found.flush()
-}
-
-/// For each row, the routes along which its node has an edge; if routes are few, one list of them all.
-fn open_routes(routes: &[Route], from: &Column, len: usize) -> Result<Vec<Vec<usize>>> {
-    const FEW_ROUTES: usize = 4;
-    if routes.len() <= FEW_ROUTES || len == 1 {
-        return Ok(vec![(0..routes.len()).collect()]);
-    }
-    let (mut open, mut degrees) = (vec![Vec::new(); len], Vec::new());
-    for (at, route) in routes.iter().enumerate() {
-        let Some(starts) = route.starts(from, len)? else { continue };
-        route.edges.degrees(&starts, route.direction, &mut degrees)?;
-        let rows = open.iter_mut().zip(degrees.drain(..));
-        rows.filter(|(_, degree)| *degree > 0).for_each(|(open, _)| open.push(at));
-    }
-    Ok(open)
-}
-
-/// For each way that an edge of this set can lie in the pattern, whether its target is on the left.
-fn orientations(ends: &Ends, edges: &Edges) -> SmallVec<[bool; 2]> {
-    let (set, direction) = (edges.set(), ends.hop.direction);
-    let fits = |end: End, table| end.table.is_none_or(|wanted| wanted == table);
-    let is_possible = |is_reversed: &bool| match is_reversed {
-        false => {
-            direction != ast::Direction::Left
-                && fits(ends.left, set.from)
-                && fits(ends.right, set.to)
-        }
-        true => {
-            direction != ast::Direction::Right
-                && fits(ends.left, set.to)
-                && fits(ends.right, set.from)
-        }
-    };
-    let is_accepted = ends.hop.accepts(&edges.schema().name);
-    [false, true].into_iter().filter(|way| is_accepted && is_possible(way)).collect()
-}
-
-/// Adds the ends of edges that all lie the same way.
-fn with_ends(
-    ends: &Ends,
-    edges: &Edges,
-    rows: &[u32],
-    is_reversed: bool,
-    mut batch: Batch,
-    keep: &Slots,
-) -> Result<Batch> {
-    let (source, target) =
-        if is_reversed { (ends.right, ends.left) } else { (ends.left, ends.right) };
-    if keep.contains(&source.slot) || keep.contains(&target.slot) {
-        let (mut sources, mut targets) = (Vec::new(), Vec::new());
-        gather_ends(edges, rows, &mut sources, &mut targets)?;
-        batch.set(source.slot, Column::elements(Owner::Table(edges.set().from), sources));
-        batch.set(target.slot, Column::elements(Owner::Table(edges.set().to), targets));
-    }
-    Ok(batch.keeping(keep))
-}
-
-/// Consecutive rows, as a scan gives them, decode faster than scattered ones.
-fn gather_ends(
-    edges: &Edges,
-    rows: &[u32],
-    sources: &mut Vec<u32>,
-    targets: &mut Vec<u32>,
-) -> Result<()> {
-    let range = rows[0]..rows[0].saturating_add(rows.len() as u32);
-    if edges.count() == edges.bound()
-        && rows
-            .iter()
-            .zip(range.clone())
-            .fold(range.len() == rows.len(), |all, (a, b)| all & (*a == b))
-    {
-        return Ok(edges.scan_ends(range, sources, targets)?);
-    }
-    Ok(edges.gather_ends(rows, sources, targets)?)
-}
-
-type Run = (Option<ballroom_storage::EdgeSetId>, Vec<u32>);
-
-/// A column of edges as runs of one set each. A run of nulls has no set.
-pub fn runs(column: &Column, len: usize) -> Result<Vec<Run>> {
-    if let Column::Elements(Owner::Set(set), rows) = column {
-        return Ok(vec![(Some(*set), rows.to_vec())]);
-    }
-    let mut runs: Vec<Run> = Vec::new();
-    for row in 0..len {
-        let (set, row) = match column.get(row) {
-            Value::Edge(edge) => (Some(edge.set), edge.row),
-            Value::Null => (None, 0),
-            other => return Err(mismatch("an edge", &other)),
-        };
-        match runs.last_mut() {
-            Some((same, rows)) if *same == set => rows.push(row),
-            _ => runs.push((set, vec![row])),
-        }
-    }
-    Ok(runs)
 }

@@ -1,18 +1,17 @@
 //! The parts of expressions that read nodes and edges.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ballroom_storage::{Data, Map, Path, Records, Value};
+use ballroom_storage::{Data, Map, Nodes, Path, Records, Value};
 
 use super::column::mismatch;
-use super::evaluate::scatter;
 use super::{Column, Owner, Reader};
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::functions;
 use crate::query::plan::GraphFunction;
 
-/// Applies `elements` to the rows of each owner in a column, and `other` to every other value.
+/// Applies `elements` to the rows of each owner in a column, and `other`, which must keep a null,
+/// to every other value.
 pub fn by_owner(
     column: &Column,
     len: usize,
@@ -26,20 +25,18 @@ pub fn by_owner(
             None => other(value)?,
         })),
         _ => {
-            let mut results = vec![Value::Null; len];
-            let mut groups: BTreeMap<Owner, (Vec<u32>, Vec<u32>)> = BTreeMap::new();
-            for (position, value) in (0..len).map(|row| column.get(row)).enumerate() {
-                match Owner::of(&value) {
-                    Some((owner, row)) => {
-                        groups.entry(owner).or_default().extend([(position as u32, row)])
-                    }
-                    None => results[position] = other(&value)?,
-                }
+            let mut parts = Vec::new();
+            for (owner, (positions, rows)) in column.owners(len) {
+                parts.push((positions, elements(owner, &rows)?));
             }
-            for (owner, (positions, rows)) in groups {
-                scatter(&elements(owner, &rows)?, &positions, &mut results);
+            let rest = (0..len).map(|row| (row as u32, column.get(row)));
+            let rest = rest.filter(|(_, value)| !value.is_null() && Owner::of(value).is_none());
+            let rest = rest.map(|(position, value)| Ok((position, other(&value)?)));
+            let (positions, values): (Vec<_>, Vec<_>) = rest.collect::<Result<_>>()?;
+            if !positions.is_empty() {
+                parts.push((positions, Column::from_values(values)));
             }
-            Ok(Column::from_values(results))
+            Ok(Column::scatter(parts, len))
         }
     }
 }
@@ -47,6 +44,11 @@ pub fn by_owner(
 /// For [`by_owner`], where nothing but null may stand in for an element.
 pub fn only_null(value: &Value) -> Result<Value> {
     if value.is_null() { Ok(Value::Null) } else { Err(mismatch("a node or an edge", value)) }
+}
+
+/// Whether every live node of a table has a label.
+pub fn all_have(nodes: &Nodes, label: &Arc<str>) -> bool {
+    *label == nodes.schema().name || nodes.count_with_label(label) == nodes.count()
 }
 
 impl<'a> Reader<'a> {
@@ -103,6 +105,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// A node that the statement has deleted matches no pattern, not even one without labels.
     pub(super) fn has_labels(
         &self,
         subject: &Column,
@@ -110,18 +113,17 @@ impl<'a> Reader<'a> {
         len: usize,
     ) -> Result<Column> {
         by_owner(subject, len, only_null, |owner, rows| {
-            let name = &self.records(owner)?.schema().name;
-            let mut others: Vec<_> = labels.iter().filter(|label| *label != name).collect();
             let Owner::Table(table) = owner else {
-                return Ok(Column::Constant(others.is_empty().into()));
+                let name = &self.records(owner)?.schema().name;
+                return Ok(Column::Constant(labels.iter().all(|label| label == name).into()));
             };
             let nodes = self.snapshot.nodes(table)?;
-            others
-                .retain(|label| self.has_deleted || nodes.count_with_label(label) < nodes.count());
-            if others.is_empty() {
+            let others: Vec<_> = labels.iter().filter(|label| !all_have(nodes, label)).collect();
+            if others.is_empty() && !self.has_deleted {
                 return Ok(Column::Constant(true.into()));
             }
-            let mut flags = vec![true; rows.len()];
+            let mut flags: Vec<_> =
+                rows.iter().map(|row| !self.has_deleted || nodes.is_live(*row)).collect();
             others.iter().for_each(|label| nodes.require_label(label, rows, &mut flags));
             Ok(Data::Bool(flags).into())
         })
@@ -132,11 +134,10 @@ impl<'a> Reader<'a> {
         fn list<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Value {
             Value::List(items.into_iter().map(Into::into).collect())
         }
-        let id = |owner: u32, row: u32| Value::Int(i64::from(owner) << 32 | i64::from(row));
         Ok(match (function, subject) {
             (_, Value::Null) => Value::Null,
-            (F::Id, Value::Node(node)) => id(node.table.0, node.row),
-            (F::Id, Value::Edge(edge)) => id(edge.set.0, edge.row),
+            (F::Id, Value::Node(node)) => node.number().into(),
+            (F::Id, Value::Edge(edge)) => edge.number().into(),
             (F::ElementId, Value::Node(node)) => format!("n:{}:{}", node.table.0, node.row).into(),
             (F::ElementId, Value::Edge(edge)) => format!("e:{}:{}", edge.set.0, edge.row).into(),
             (F::Labels, Value::Node(node)) => {

@@ -134,6 +134,18 @@ impl Totals {
                 };
                 batches(groups).map(column).collect()
             }
+            Self::Distinct(seen) if aggregate.function == AggregateFunction::Count => {
+                let mut counts = vec![0; groups];
+                for numbers in batches(seen.len()) {
+                    if seen.width() == 1 {
+                        counts[0] += numbers.len() as i64;
+                        continue;
+                    }
+                    let groups = seen.column(1, numbers.clone()).positions(numbers.len());
+                    groups.into_iter().for_each(|group| counts[group as usize] += 1);
+                }
+                Self::Counts(counts).finish(aggregate, groups)
+            }
             distinct => {
                 let mut totals = Self::plain(aggregate.function);
                 totals.grow(aggregate.function, groups);

@@ -6,10 +6,10 @@ use ballroom_grammar::ast::BinaryOp;
 use ballroom_storage::{Array, Data, Strings, Value};
 use memchr::memmem::Finder;
 
-use super::Column;
 use super::column::map_rows;
+use super::{Column, text_kernels};
 use crate::error::Result;
-use crate::query::functions::{self, float_arithmetic, integer_arithmetic};
+use crate::query::functions::{self, Function, float_arithmetic, integer_arithmetic};
 
 /// One side of an operator.
 #[derive(Clone, Copy)]
@@ -102,13 +102,38 @@ pub fn binary(op: BinaryOp, left: &Column, right: &Column, len: usize) -> Result
         StartsWith | EndsWith | Contains | Matches => {
             search(op, operand(left), operand(right)).map(Data::Bool)
         }
-
         Add | Subtract | Multiply | Divide | Modulo => {
             arithmetic(op, operand(left), operand(right), valid.as_deref(), len)?
         }
         _ => None,
     };
     Ok(data.map(|data| Array { data, valid }.into()))
+}
+
+/// The result, if a kernel suits the function, its first argument is an array and the others are
+/// constants.
+pub fn call(function: Function, args: &[Column]) -> Option<Column> {
+    let [Column::Array(array), others @ ..] = args else { return None };
+    let data = match &array.data {
+        Data::Int(ints) => {
+            let f = function.on_reals()?;
+            Data::Float(ints.iter().map(|int| f(*int as f64)).collect())
+        }
+        Data::Float(floats) => {
+            Data::Float(floats.iter().copied().map(function.on_reals()?).collect())
+        }
+        Data::String(strings) => {
+            let constant = |column: &Column| match column {
+                Column::Constant(value) => Some(value.clone()),
+                _ => None,
+            };
+            let others: Vec<_> = others.iter().map(constant).collect::<Option<_>>()?;
+            let f = function.on_texts(&others)?;
+            Data::String(text_kernels::map(strings, |text| f(text, &others))?)
+        }
+        _ => return None,
+    };
+    Some(Array { data, valid: array.valid.clone() }.into())
 }
 
 fn compare<T: Copy + PartialOrd>(op: BinaryOp, left: Side<T>, right: Side<T>) -> Vec<bool> {
@@ -141,8 +166,8 @@ fn comparison(op: BinaryOp, left: Operand, right: Operand, len: usize) -> Option
         (Float(a), Float(b)) => compare(op, a, b),
         (Int(a), Float(b)) => zip(a, b, |a, b| holds(op, mixed(a, b))),
         (Float(a), Int(b)) => zip(a, b, |a, b| holds(op, mixed(b, a).map(Ordering::reverse))),
-        (Strings(a), Text(b)) => test_strings(a, |a| holds(op, Some(a.cmp(b)))),
-        (Text(a), Strings(b)) => test_strings(b, |b| holds(op, Some(a.cmp(b)))),
+        (Strings(a), Text(b)) => text_kernels::test(a, |a| holds(op, Some(a.cmp(b)))),
+        (Text(a), Strings(b)) => text_kernels::test(b, |b| holds(op, Some(a.cmp(b)))),
         (Strings(a), Strings(b)) => {
             (0..len).map(|row| holds(op, Some(a.get(row).cmp(b.get(row))))).collect()
         }
@@ -150,29 +175,19 @@ fn comparison(op: BinaryOp, left: Operand, right: Operand, len: usize) -> Option
     })
 }
 
-/// Tests each entry of a small dictionary once, and otherwise each row.
-pub fn test_strings(strings: &Strings, test: impl Fn(&str) -> bool) -> Vec<bool> {
-    let Strings { codes, dictionary } = strings;
-    if dictionary.len() >= codes.len() {
-        return codes.iter().map(|&code| test(dictionary.get(code))).collect();
-    }
-    let answers: Vec<_> = dictionary.iter().map(test).collect();
-    codes.iter().map(|&code| answers[code as usize]).collect()
-}
-
 fn search(op: BinaryOp, left: Operand, right: Operand) -> Option<Vec<bool>> {
     let (Operand::Strings(strings), Operand::Text(part)) = (left, right) else { return None };
     Some(match op {
-        BinaryOp::StartsWith => test_strings(strings, |text| text.starts_with(part)),
-        BinaryOp::EndsWith => test_strings(strings, |text| text.ends_with(part)),
+        BinaryOp::StartsWith => text_kernels::test(strings, |text| text.starts_with(part)),
+        BinaryOp::EndsWith => text_kernels::test(strings, |text| text.ends_with(part)),
         BinaryOp::Contains => {
             let finder = Finder::new(part);
-            test_strings(strings, |text| finder.find(text.as_bytes()).is_some())
+            text_kernels::test(strings, |text| finder.find(text.as_bytes()).is_some())
         }
-        _ => {
-            functions::with_regex(part, |regex| test_strings(strings, |text| regex.is_match(text)))
-                .ok()?
-        }
+        _ => functions::with_regex(part, |regex| {
+            text_kernels::test(strings, |text| regex.is_match(text))
+        })
+        .ok()?,
     })
 }
 
@@ -183,7 +198,18 @@ fn arithmetic(
     valid: Option<&[bool]>,
     len: usize,
 ) -> Result<Option<Data>> {
-    use Operand::{Float, Int};
+    use Operand::{Float, Int, Strings, Text};
+    use text_kernels::concatenate;
+    if op == BinaryOp::Add
+        && let Some(joined) = match (&left, &right) {
+            (Strings(a), Strings(b)) => concatenate(|row| a.get(row), |row| b.get(row), len),
+            (Strings(a), Text(b)) => concatenate(|row| a.get(row), |_| b, len),
+            (Text(a), Strings(b)) => concatenate(|_| a, |row| b.get(row), len),
+            _ => None,
+        }
+    {
+        return Ok(Some(Data::String(joined)));
+    }
     Ok(Some(match (left, right) {
         (Int(a), Int(b)) => {
             let mut results = vec![0; len];

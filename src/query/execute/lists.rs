@@ -1,7 +1,5 @@
 //! `UNWIND`, comprehensions, quantifiers and `reduce`: a row for each item of a list.
 
-use std::borrow::Cow;
-
 use ballroom_grammar::ast::Quantifier;
 use ballroom_storage::Value;
 
@@ -10,6 +8,11 @@ use super::{BATCH_ROWS, Batch, Column, Flow, Push, Reader, kernels};
 use crate::error::{Error, Result};
 use crate::query::functions;
 use crate::query::plan::{Expr, Slot, Slots};
+
+/// `UNWIND` aims to hold the lists of no more items than this.
+const ITEMS_AT_ONCE: usize = 32 * BATCH_ROWS;
+/// How many times more rows it takes than the last time, if their lists were short.
+const GROWTH: usize = 8;
 
 /// Hands on the items of every row's list in batches, each item with the row that it came from.
 /// A null has no items, and any other value that is no list is its own one item.
@@ -21,7 +24,7 @@ fn spread<E: From<Error>>(
     let (mut parents, mut pending) = (Vec::new(), Vec::new());
     for row in (0..len).filter(|&row| !lists.is_null(row)) {
         let list = lists.get(row);
-        let items = functions::items(&list).unwrap_or(Cow::Borrowed(std::slice::from_ref(&list)));
+        let items = functions::items_or_itself(&list);
         for chunk in items.chunks(BATCH_ROWS) {
             pending.extend_from_slice(chunk);
             parents.resize(pending.len(), row as u32);
@@ -43,9 +46,22 @@ impl Reader<'_> {
         keep: &Slots,
         push: Push,
     ) -> Flow {
-        spread(&self.evaluate(list, batch)?, batch.len, |parents, items| {
-            push(batch.take_keeping(parents, keep).with(item, items).keeping(keep))
-        })
+        // Lists may be of any length, so they are computed for one row, and then for as many more as
+        // the last ones suggest.
+        let is_computed = !list.args.is_empty() && !list.inputs().is_empty();
+        let (mut start, mut count) = (0, if is_computed { 1 } else { batch.len });
+        while start < batch.len {
+            let rows: Vec<_> = (start as u32..batch.len as u32).take(count).collect();
+            let mut made = 0;
+            spread(&self.evaluate_rows(list, batch, &rows)?, rows.len(), |parents, items| {
+                let parents: Vec<_> = parents.iter().map(|row| row + start as u32).collect();
+                made += parents.len();
+                push(batch.take_keeping(&parents, keep).with(item, items).keeping(keep))
+            })?;
+            start += rows.len();
+            count = (count * ITEMS_AT_ONCE / made.max(1)).clamp(1, count * GROWTH);
+        }
+        Ok(())
     }
 
     fn lists(&self, expr: &Expr, batch: &Batch) -> Result<Column> {

@@ -4,24 +4,31 @@
 //! runs the stages that write or call a procedure, and hands the others to a reader of its latest
 //! state.
 
+mod adjacency;
 mod batch;
 mod calls;
 mod column;
 mod comparable;
 mod count;
 mod degree;
+mod ends;
 mod equalities;
 mod evaluate;
 mod expand;
+mod found;
 mod graph;
 mod group;
+mod in_list;
 mod intersect;
 mod kernels;
 mod lists;
 mod members;
-mod membership;
+mod neighbours;
 mod numbering;
+mod numbers;
+mod ordering;
 mod pipeline;
+mod reached;
 mod route;
 mod scan;
 mod selector;
@@ -32,8 +39,10 @@ mod stepper;
 mod steps;
 mod streaming;
 mod subquery;
+mod text_kernels;
 mod texts;
 mod time;
+mod unpacked;
 mod update;
 mod walk;
 mod writer;
@@ -149,15 +158,25 @@ pub struct Reader<'a> {
     /// Whether the statement has deleted anything, so that its rows may name what is gone.
     has_deleted: bool,
     subgraphs: Memo<Arc<str>, Members>,
-    sets: Memo<Operator, membership::LastList>,
-    siftings: Memo<Operator, sifted::Sifting>,
+    sets: Memo<Operator, in_list::LastList>,
+    unpackings: Memo<adjacency::HopKey, unpacked::Unpacking>,
+    siftings: Memo<Slot, sifted::Sifting>,
     hub_counts: Memo<Operator, degree::HubCounts>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(snapshot: &'a Snapshot, context: &'a Context<'a>) -> Self {
-        let (subgraphs, sets, siftings, hub_counts) = Default::default();
-        Self { snapshot, context, has_deleted: false, subgraphs, sets, siftings, hub_counts }
+        let (subgraphs, sets, unpackings, siftings, hub_counts) = Default::default();
+        Self {
+            snapshot,
+            context,
+            has_deleted: false,
+            subgraphs,
+            sets,
+            unpackings,
+            siftings,
+            hub_counts,
+        }
     }
 
     /// The value of an expression that reads no slot.
@@ -202,6 +221,19 @@ impl<K, V> Default for Memo<K, V> {
 impl<K: PartialEq + Clone, V> Memo<K, V> {
     fn get(&self, key: &K) -> Option<Arc<V>> {
         self.0.lock().iter().find(|(known, _)| known == key).map(|(_, value)| value.clone())
+    }
+
+    /// Every thread gets the same one.
+    fn get_or_default(&self, key: &K) -> Arc<V>
+    where
+        V: Default,
+    {
+        let all = &mut *self.0.lock();
+        let position = all.iter().position(|(known, _)| known == key).unwrap_or_else(|| {
+            all.push((key.clone(), Arc::default()));
+            all.len() - 1
+        });
+        all[position].1.clone()
     }
 
     /// Two threads may both make it: waiting could deadlock, since `make` may use the pool.

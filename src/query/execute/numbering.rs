@@ -11,13 +11,10 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use smallvec::SmallVec;
 
+use super::numbers::Numbers;
 use super::texts::{Texts, widen};
 use super::{Column, Owner};
 use crate::query::functions;
-
-/// How sparse integers may be for an array of their numbers to pay.
-const INTEGERS_PER_NUMBER: usize = 32;
-const UNKNOWN: u32 = u32::MAX;
 
 /// A member of a tuple: any value, or for speed a word that stands for one.
 trait Item: Clone {
@@ -128,23 +125,26 @@ enum Form {
 pub struct Numbering {
     width: usize,
     form: Form,
-    /// For a single column, the number of each small word, as far as it is known. It costs one cache
-    /// miss a row, where hashing costs three.
-    known: Vec<u32>,
+    /// For a single column of words, it takes the place of the tuples' hash table.
+    numbers: Numbers,
 }
 
 impl Numbering {
     /// For tuples of at least one value.
     pub fn new(width: usize) -> Self {
         let form = Form::Words { kinds: SmallVec::new(), tuples: Tuples::default() };
-        Self { width, form, known: Vec::new() }
+        Self { width, form, numbers: Numbers::default() }
     }
 
     pub fn len(&self) -> usize {
         match &self.form {
-            Form::Words { tuples, .. } => tuples.table.len(),
+            Form::Words { tuples, .. } => tuples.table.len() + self.numbers.len(),
             Form::Values(tuples) => tuples.table.len(),
         }
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
     }
 
     /// The number of each row.
@@ -154,7 +154,7 @@ impl Numbering {
         }
         if let Form::Words { .. } = self.form {
             let (count, earlier) = (self.len(), self.columns(0..self.len()));
-            (self.form, self.known) = (Form::Values(Tuples::default()), Vec::new());
+            (self.form, self.numbers) = (Form::Values(Tuples::default()), Numbers::default());
             if count > 0 {
                 self.number(&earlier, count);
             }
@@ -173,7 +173,10 @@ impl Numbering {
         let Form::Words { kinds, tuples } = &mut self.form else { return None };
         if kinds.is_empty() {
             kinds.extend(columns.iter().map(Kind::of));
-            tuples.table.reserve(len, |known| widen(known.0));
+            match self.width {
+                1 => self.numbers.reserve(len),
+                _ => tuples.table.reserve(len, |known| widen(known.0)),
+            }
             tuples.items.reserve(len * self.width);
         }
         let columns = kinds.iter_mut().zip(columns).map(|(kind, column)| kind.words(column, len));
@@ -186,31 +189,27 @@ impl Numbering {
             };
             return Some((0..len).map(number).collect());
         };
-        let most = INTEGERS_PER_NUMBER * (tuples.table.len() + 1);
-        let known = &mut self.known;
         let number = |word: &i64| {
-            let place = *word as u64 as usize;
-            match known.get(place) {
-                Some(&number) if number != UNKNOWN => number,
-                _ => {
-                    let number = tuples.number(&[*word]);
-                    if place < most {
-                        known.resize(known.len().max(place + 1), UNKNOWN);
-                        known[place] = number;
-                    }
-                    number
-                }
+            let (number, is_new) = self.numbers.add(*word);
+            if is_new {
+                tuples.items.push(*word);
             }
+            number
         };
         Some(words.iter().map(number).collect())
     }
 
     /// The tuples with these numbers, as a column for each position.
     pub fn columns(&self, numbers: Range<usize>) -> SmallVec<[Column; 2]> {
-        let places = |position| numbers.clone().map(move |number| number * self.width + position);
-        let column = |position: usize| match &self.form {
+        (0..self.width).map(|position| self.column(position, numbers.clone())).collect()
+    }
+
+    /// One position of the tuples with these numbers.
+    pub fn column(&self, position: usize, numbers: Range<usize>) -> Column {
+        let places = numbers.map(|number| number * self.width + position);
+        match &self.form {
             Form::Words { kinds, tuples } => {
-                let words = places(position).map(|place| tuples.items[place]);
+                let words = places.map(|place| tuples.items[place]);
                 match kinds.get(position) {
                     Some(Kind::Rows(owner)) => {
                         Column::elements(*owner, words.map(|row| row as u32).collect())
@@ -220,9 +219,8 @@ impl Numbering {
                 }
             }
             Form::Values(tuples) => {
-                Column::from_values(places(position).map(|at| tuples.items[at].clone()).collect())
+                Column::from_values(places.map(|at| tuples.items[at].clone()).collect())
             }
-        };
-        (0..self.width).map(column).collect()
+        }
     }
 }

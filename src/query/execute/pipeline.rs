@@ -52,6 +52,15 @@ impl<'p> Partial<'p> {
         Self { sink, state, wanted }
     }
 
+    /// An empty one for later rows, which knows which of those cannot matter.
+    fn sequel(&self) -> Self {
+        let mut sequel = Self::new(self.sink, self.wanted);
+        if let (State::Sorted(own), State::Sorted(later)) = (&self.state, &mut sequel.state) {
+            later.cutoff.clone_from(&own.cutoff);
+        }
+        sequel
+    }
+
     fn add(&mut self, reader: &Reader, batch: Batch) -> Flow {
         let _meter = reader.context.meter(self.sink);
         match &mut self.state {
@@ -116,7 +125,6 @@ impl<'p> Partial<'p> {
 struct Scheduler<'s> {
     reader: &'s Reader<'s>,
     steps: &'s [Step],
-    sink: &'s Sink,
     total: Partial<'s>,
     emit: Emit<'s>,
     rows_done_alone: usize,
@@ -129,7 +137,8 @@ struct Scheduler<'s> {
 impl Scheduler<'_> {
     fn offer(&mut self, batch: Batch) -> Flow {
         // A wave holds all the rows that it makes, and nothing bounds their number.
-        let is_streamed = self.reader.context.is_streamed() && matches!(self.sink, Sink::Collect);
+        let is_streamed =
+            self.reader.context.is_streamed() && matches!(self.total.sink, Sink::Collect);
         if self.rows_done_alone < BATCH_ROWS || is_streamed {
             self.rows_done_alone += batch.len;
             return self.reader.push(self.steps, batch, &mut |batch| {
@@ -158,7 +167,7 @@ impl Scheduler<'_> {
         if self.wave.is_empty() {
             return Ok(());
         }
-        let Self { reader, steps, sink, total: Partial { wanted, .. }, .. } = *self;
+        let (reader, steps, total) = (self.reader, self.steps, &self.total);
         let task_size = match self.shape() {
             // A last, short wave is cut finer, though not so far that merging outweighs it.
             (_, batches) if batches > WAVES[3].1 => batches.min(self.wave.len().div_ceil(4)),
@@ -169,13 +178,13 @@ impl Scheduler<'_> {
         let tasks = self.wave.par_drain(..).chunks(task_size).with_max_len(1).map(|batches| {
             let mut partial = match defers {
                 true => Partial::new(&Sink::Collect, usize::MAX),
-                false => Partial::new(sink, wanted),
+                false => total.sequel(),
             };
             let mut add = |batch| {
                 if defers
                     && matches!(partial.state, State::Rows(_, len) if len >= MAX_UNGROUPED_ROWS)
                 {
-                    let rows = std::mem::replace(&mut partial, Partial::new(sink, wanted));
+                    let rows = std::mem::replace(&mut partial, total.sequel());
                     partial.merge(reader, rows)?;
                 }
                 partial.add(reader, batch)
@@ -255,7 +264,6 @@ impl Reader<'_> {
         let mut scheduler = Scheduler {
             reader: self,
             steps,
-            sink,
             total,
             emit,
             rows_done_alone: 0,

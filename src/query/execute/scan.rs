@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::column::mismatch;
 use super::comparable::as_stored;
 use super::equalities::Equalities;
-use super::steps::Found;
+use super::found::Found;
 use super::time::Period;
 use super::{BATCH_ROWS, Batch, Flow, Owner, Reader};
 use crate::error::Result;
@@ -177,8 +177,7 @@ impl<'a> Reader<'a> {
 /// Adds some rows as matches of one input row.
 fn add_rows(owner: Owner, rows: &[u32], parent: usize, found: &mut Found) -> Flow {
     rows.chunks(BATCH_ROWS).try_for_each(|rows| {
-        found.columns[0].rows.extend_from_slice(rows);
-        found.columns[0].assign(owner);
+        found.columns[0].extend(owner, rows);
         found.add(parent, rows.len())
     })
 }

@@ -1,20 +1,23 @@
 //! The edges that a walk may take from a node.
 
-use ballroom_storage::{EdgeId, NodeId, Value};
-use smallvec::SmallVec;
+use ballroom_storage::{EdgeId, EdgeSetId, NO_ROW, NodeId};
 
-use super::route::{Lists, Route};
-use super::{Batch, Column, Flow, Reader};
+use super::adjacency::Adjacency;
+use super::column::Elements;
+use super::route::Lists;
+use super::{Batch, Flow, Reader};
 use crate::error::Result;
 use crate::query::plan::{Hop, Repeat};
 
-/// A search by levels reads the lists of so many nodes together, so that their waits overlap.
-pub const NODES_AT_ONCE: usize = 32;
+/// Stands for an edge that was not read.
+const UNREAD: EdgeId = EdgeId { set: EdgeSetId(0), row: NO_ROW };
 
 /// An edge as a walk crosses it.
 #[derive(Clone, Copy)]
 pub struct Stride {
-    pub from: NodeId,
+    /// The position of the node that it leaves.
+    pub from: u32,
+    /// If edges were not wanted, only [`Stepper::edge`] can tell it.
     pub edge: EdgeId,
     pub to: NodeId,
 }
@@ -22,58 +25,63 @@ pub struct Stride {
 /// Lists the edges that a walk may take.
 pub struct Stepper<'s> {
     reader: &'s Reader<'s>,
-    routes: SmallVec<[Route<'s>; 2]>,
+    adjacency: Adjacency<'s>,
     pub repeat: &'s Repeat,
     /// The input row, which the filters may read.
     pub row: Batch,
-    starts: Vec<u32>,
     lists: Lists,
 }
 
 impl<'s> Stepper<'s> {
     pub fn new(reader: &'s Reader<'s>, hop: &Hop, repeat: &'s Repeat) -> Result<Self> {
-        let routes = Route::all(reader.snapshot, hop, None)?;
-        let (starts, lists) = Default::default();
-        Ok(Self { reader, routes, repeat, row: Batch::new(1), starts, lists })
+        let adjacency = reader.adjacency(hop, None)?;
+        Ok(Self { reader, adjacency, repeat, row: Batch::new(1), lists: Lists::default() })
     }
 
-    /// Appends each edge at these nodes that passes the filters.
-    pub fn strides(&mut self, nodes: &[NodeId], strides: &mut Vec<Stride>) -> Result<()> {
-        self.reader.context.check_cancelled()?;
-        let before = strides.len();
-        for route in &self.routes {
-            self.starts.clear();
-            self.starts.extend(nodes.iter().filter(|n| n.table == route.from).map(|n| n.row));
-            if self.starts.is_empty() {
-                continue;
-            }
-            route.follow(&self.starts, true, &mut self.lists)?;
-            let (set, mut end) = (route.edges.set().id, 0);
-            for (&row, length) in self.starts.iter().zip(&self.lists.lengths) {
-                let (from, list) = (NodeId { table: route.from, row }, end..end + *length as usize);
-                end = list.end;
-                let found = self.lists.edges[list.clone()].iter().zip(&self.lists.nodes[list]);
-                strides.extend(found.map(|(&edge, &far)| Stride {
-                    from,
-                    edge: EdgeId { set, row: edge },
-                    to: NodeId { table: route.to, row: far },
-                }));
-            }
+    /// Appends each edge that passes the filters, at nodes whose positions start at `first`.
+    pub fn strides(
+        &mut self,
+        (first, nodes): (usize, &[NodeId]),
+        wants_edges: bool,
+        strides: &mut Vec<Stride>,
+    ) -> Result<()> {
+        let Self { reader, adjacency, repeat, row, lists } = self;
+        reader.context.check_cancelled()?;
+        let (before, reads_edges) = (strides.len(), wants_edges || !repeat.filters.is_empty());
+        adjacency.read(nodes, reads_edges, lists)?;
+        strides.reserve(lists.nodes.len());
+        for (from, list) in (first as u32..).zip(lists.ranges()) {
+            strides.extend(list.map(|at| Stride {
+                from,
+                edge: if reads_edges { adjacency.edge(lists, at) } else { UNREAD },
+                to: adjacency.node(lists, at),
+            }));
         }
-        for filter in &self.repeat.filters {
-            let found = &strides[before..];
+        for filter in &repeat.filters {
+            let (found, mut edges) = (&strides[before..], Elements::default());
             if found.is_empty() {
                 break;
             }
-            let edges = Column::from_values(found.iter().map(|s| Value::Edge(s.edge)).collect());
-            let mut batch = self.row.clone().with(self.repeat.each, edges);
+            found.iter().for_each(|stride| edges.push_edge(stride.edge));
+            let mut batch = row.clone().with(repeat.each, edges.finish());
             batch.len = found.len();
-            if let Some(rows) = self.reader.select(filter, &batch)? {
+            if let Some(rows) = reader.select(filter, &batch)? {
                 let passed: Vec<_> = rows.iter().map(|&row| found[row as usize]).collect();
                 strides.splice(before.., passed);
             }
         }
         Ok(())
+    }
+
+    /// The edge of a stride from this node. If it was not read, it is the first between the two.
+    pub fn edge(&self, from: NodeId, stride: &Stride) -> Result<EdgeId> {
+        if stride.edge != UNREAD {
+            return Ok(stride.edge);
+        }
+        let mut lists = Lists::default();
+        self.adjacency.search(from, &[stride.to.row], true, &mut lists)?;
+        let at = (0..lists.nodes.len()).find(|at| self.adjacency.node(&lists, *at) == stride.to);
+        Ok(self.adjacency.edge(&lists, at.expect("the stride came from this list")))
     }
 }
 

@@ -23,7 +23,7 @@ impl Writer<'_, '_> {
 fn is_row_by_row(stage: &Stage) -> bool {
     match &stage.kind {
         StageKind::Pipeline(Pipeline { sink, page, .. }) => {
-            matches!(sink, Sink::Collect) && page.skip.is_none() && page.limit.is_none()
+            matches!(sink, Sink::Collect) && page.is_whole()
         }
         _ => stage.only_reads(),
     }

@@ -17,7 +17,8 @@ impl Reader<'_> {
         batch: &Batch,
     ) -> Result<Column> {
         let inputs = expr.inputs();
-        let (mut counts, mut lists) = (vec![0; batch.len], vec![Vec::new(); batch.len]);
+        let lists = if kind == SubqueryKind::Collect { batch.len } else { 0 };
+        let (mut counts, mut lists) = (vec![0; batch.len], vec![Vec::new(); lists]);
         let mut add = |origin: usize, result: &Batch, rows: std::ops::Range<usize>| {
             let Some(output) = plan.outputs.first() else {
                 counts[origin] += rows.len() as i64;

@@ -100,10 +100,7 @@ impl Writer<'_, '_> {
             }
             made.extend(changes.apply(&update.kind, &args, row, &mut entries)?);
         }
-        if let UpdateKind::CreateNode { node: slot, .. }
-        | UpdateKind::CreateEdge { edge: slot, .. }
-        | UpdateKind::NamePath(slot) = update.kind
-        {
+        if let Some(slot) = update.kind.made() {
             batch.set(slot, Column::from_values(made));
         }
         Ok(())

@@ -24,7 +24,7 @@ pub fn integer_arithmetic(op: BinaryOp, a: i64, b: i64) -> Result<i64> {
 
 #[cold]
 fn integer_failure(op: BinaryOp, a: i64, b: i64) -> Error {
-    if b == 0 { division_by_zero() } else { overflow(format_args!("{a} {} {b}", symbol(op))) }
+    if b == 0 { division_by_zero() } else { overflow(format_args!("{a} {op} {b}")) }
 }
 
 /// One of `+ - * / % ^` on floats.
@@ -82,7 +82,7 @@ pub fn arithmetic(op: BinaryOp, a: &Value, b: &Value) -> Result<Value> {
 
 fn unsuited(op: BinaryOp, a: &Value, b: &Value) -> Error {
     let (left, right) = (Types::of(a), Types::of(b));
-    let error = type_error(format!("`{}` cannot be applied to {left} and {right}", symbol(op)));
+    let error = type_error(format!("`{op}` cannot be applied to {left} and {right}"));
     match op {
         BinaryOp::Subtract if Types::INSTANT.has(a) && Types::INSTANT.has(b) => {
             error.with_hint("use duration.between(start, end)")
@@ -106,16 +106,5 @@ pub fn negate(value: &Value) -> Result<Value> {
         Value::Float(float) => Ok(Value::Float(-float)),
         Value::Duration(duration) => temporal::negate(duration).map(Value::from),
         _ => Err(mismatch("the operand of a sign", Types::NUMBER | Types::DURATION, value)),
-    }
-}
-
-fn symbol(op: BinaryOp) -> char {
-    match op {
-        BinaryOp::Add => '+',
-        BinaryOp::Subtract => '-',
-        BinaryOp::Multiply => '*',
-        BinaryOp::Divide => '/',
-        BinaryOp::Modulo => '%',
-        _ => '^',
     }
 }

@@ -52,6 +52,9 @@ fn to_integer(value: &Value) -> Result<Value> {
         Value::Float(_) => Err(overflow(value)),
         Value::String(text) => {
             let text = text.trim();
+            if let Ok(int) = text.parse() {
+                return Ok(Value::Int(int));
+            }
             let Value::Float(float) = to_float(value) else { return Ok(Value::Null) };
             // The digits before the point are exact, where a float would round them.
             let whole = text.split_once('.').map_or(text, |(whole, _)| whole);

@@ -1,5 +1,6 @@
 //! How a family of scalar functions declares each of them.
 
+use std::borrow::Cow;
 use std::ops::Index;
 
 use ballroom_storage::Value;
@@ -8,7 +9,26 @@ use jiff::Timestamp;
 use super::{Types, number};
 use crate::error::Result;
 
-type Body = fn(&Arguments) -> Result<Value>;
+/// Takes the first argument, and the others.
+pub type OnText = for<'t> fn(&'t str, &[Value]) -> Result<Cow<'t, str>>;
+
+/// The last two forms can also run over a column, without making a value for each row.
+#[derive(Clone, Copy)]
+pub enum Body {
+    Values(fn(&Arguments) -> Result<Value>),
+    Real(fn(f64) -> f64),
+    Text(OnText),
+}
+
+impl Body {
+    pub fn run(self, arguments: &Arguments) -> Result<Value> {
+        match self {
+            Self::Values(body) => body(arguments),
+            Self::Real(body) => Ok(body(arguments.float(0)).into()),
+            Self::Text(body) => Ok((&*body(arguments.text(0), &arguments.values[1..])?).into()),
+        }
+    }
+}
 
 pub struct Definition {
     pub name: &'static str,
@@ -24,12 +44,31 @@ pub const fn define(
     name: &'static str,
     parameters: &'static [Types],
     result: Types,
-    body: Body,
+    body: fn(&Arguments) -> Result<Value>,
 ) -> Definition {
-    Definition { name, parameters, required: parameters.len(), result, deterministic_from: 0, body }
+    Definition::new(name, parameters, result, Body::Values(body))
+}
+
+/// A function from one number to a float.
+pub const fn real(name: &'static str, body: fn(f64) -> f64) -> Definition {
+    Definition::new(name, &[Types::NUMBER], Types::FLOAT, Body::Real(body))
+}
+
+/// A function from a string, and perhaps more, to a string.
+pub const fn textual(name: &'static str, parameters: &'static [Types], body: OnText) -> Definition {
+    Definition::new(name, parameters, Types::STRING, Body::Text(body))
 }
 
 impl Definition {
+    const fn new(
+        name: &'static str,
+        parameters: &'static [Types],
+        result: Types,
+        body: Body,
+    ) -> Self {
+        Self { name, parameters, required: parameters.len(), result, deterministic_from: 0, body }
+    }
+
     /// The last parameter may be left out.
     pub const fn last_optional(self) -> Self {
         Self { required: self.required - 1, ..self }
@@ -52,23 +91,29 @@ pub struct Arguments<'a> {
     pub now: &'a dyn Fn() -> Timestamp,
 }
 
+pub fn string(argument: &Value) -> &str {
+    let Value::String(text) = argument else {
+        unreachable!("the parameter is declared as a string")
+    };
+    text
+}
+
+pub fn int(argument: &Value) -> i64 {
+    let Value::Int(int) = argument else { unreachable!("the parameter is declared as an integer") };
+    *int
+}
+
 impl Arguments<'_> {
     pub fn get(&self, position: usize) -> Option<&Value> {
         self.values.get(position)
     }
 
     pub fn text(&self, position: usize) -> &str {
-        match &self[position] {
-            Value::String(text) => text,
-            _ => unreachable!("the parameter is declared as a string"),
-        }
+        string(&self[position])
     }
 
     pub fn int(&self, position: usize) -> i64 {
-        match self[position] {
-            Value::Int(int) => int,
-            _ => unreachable!("the parameter is declared as an integer"),
-        }
+        int(&self[position])
     }
 
     pub fn float(&self, position: usize) -> f64 {

@@ -34,6 +34,11 @@ pub fn items(value: &Value) -> Option<Cow<'_, [Value]>> {
     }
 }
 
+/// The items of a value that, if it is no list, counts as a list of itself.
+pub fn items_or_itself(value: &Value) -> Cow<'_, [Value]> {
+    items(value).unwrap_or(Cow::Borrowed(std::slice::from_ref(value)))
+}
+
 fn size(value: &Value) -> usize {
     match value {
         Value::List(items) => items.len(),
@@ -98,8 +103,7 @@ pub fn contains(list: &Value, wanted: &Value) -> Result<Option<bool>> {
 
 /// `a + b`, where one that is no list counts as a list of itself.
 pub fn concatenate(a: &Value, b: &Value) -> Result<Value> {
-    let [a, b] =
-        [a, b].map(|part| items(part).unwrap_or(Cow::Borrowed(std::slice::from_ref(part))));
+    let [a, b] = [a, b].map(items_or_itself);
     check_list_length(a.len() + b.len())?;
     Ok(Value::List(a.iter().chain(b.iter()).cloned().collect()))
 }

@@ -6,16 +6,9 @@ use std::f64::consts;
 use ballroom_storage::Value;
 
 use super::arithmetic::negate;
-use super::definition::{Arguments, Definition, define};
+use super::definition::{Arguments, Definition, define, real};
 use super::{Types as T, argument_error, items, mismatch, number};
 use crate::error::Result;
-
-/// A function from one number to a float.
-macro_rules! real {
-    ($name:literal, $function:expr) => {
-        define($name, &[T::NUMBER], T::FLOAT, |a| Ok(Value::Float($function(a.float(0)))))
-    };
-}
 
 pub const FUNCTIONS: &[Definition] = &[
     define("abs", &[T::NUMBER], T::NUMBER, |a| {
@@ -28,22 +21,22 @@ pub const FUNCTIONS: &[Definition] = &[
         Ok(round(a.float(0), a.get(1).map_or(0, |_| a.int(1))).into())
     })
     .last_optional(),
-    real!("ceil", f64::ceil),
-    real!("floor", f64::floor),
-    real!("sqrt", f64::sqrt),
-    real!("exp", f64::exp),
-    real!("log", f64::ln),
-    real!("log10", f64::log10),
-    real!("sin", f64::sin),
-    real!("cos", f64::cos),
-    real!("tan", f64::tan),
-    real!("cot", |x: f64| x.tan().recip()),
-    real!("asin", f64::asin),
-    real!("acos", f64::acos),
-    real!("atan", f64::atan),
-    real!("haversin", |x: f64| (1.0 - x.cos()) / 2.0),
-    real!("degrees", f64::to_degrees),
-    real!("radians", f64::to_radians),
+    real("ceil", f64::ceil),
+    real("floor", f64::floor),
+    real("sqrt", f64::sqrt),
+    real("exp", f64::exp),
+    real("log", f64::ln),
+    real("log10", f64::log10),
+    real("sin", f64::sin),
+    real("cos", f64::cos),
+    real("tan", f64::tan),
+    real("cot", |x: f64| x.tan().recip()),
+    real("asin", f64::asin),
+    real("acos", f64::acos),
+    real("atan", f64::atan),
+    real("haversin", |x: f64| (1.0 - x.cos()) / 2.0),
+    real("degrees", f64::to_degrees),
+    real("radians", f64::to_radians),
     define("atan2", &[T::NUMBER; 2], T::FLOAT, |a| Ok(a.float(0).atan2(a.float(1)).into())),
     define("isNaN", &[T::NUMBER], T::BOOL, |a| Ok(a.float(0).is_nan().into())),
     define("e", &[], T::FLOAT, |_| Ok(consts::E.into())),

@@ -27,7 +27,7 @@ pub(crate) use compare::{
     order_floats,
 };
 pub(crate) use limits::{check_depth, list_from};
-pub(crate) use lists::{items, slice};
+pub(crate) use lists::{items, items_or_itself, slice};
 pub(crate) use operators::{binary, index, property, truth, unary};
 pub(crate) use registry::Function;
 pub(crate) use strings::with_regex;

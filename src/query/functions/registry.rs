@@ -9,7 +9,7 @@ use std::fmt;
 use ballroom_storage::Value;
 use jiff::Timestamp;
 
-use super::definition::{Arguments, Definition};
+use super::definition::{Arguments, Body, Definition, OnText};
 use super::{Types, convert, lists, math, mismatch, strings, temporal};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -88,6 +88,17 @@ impl Function {
         Self(self.0, Clock::Refused)
     }
 
+    /// Its body, if it makes a float of one number.
+    pub fn on_reals(self) -> Option<fn(f64) -> f64> {
+        if let Body::Real(body) = self.0.body { Some(body) } else { None }
+    }
+
+    /// Its body, if it makes a string of a string and of these further arguments.
+    pub fn on_texts(self, others: &[Value]) -> Option<OnText> {
+        let Body::Text(body) = self.0.body else { return None };
+        others.iter().zip(1..).all(|(value, at)| self.parameter(at).has(value)).then_some(body)
+    }
+
     /// The result, which is null if any argument is. `now` reads the statement's clock.
     pub fn call(self, values: &[Value], now: &dyn Fn() -> Timestamp) -> Result<Value> {
         self.check_arity(values.len())?;
@@ -107,14 +118,14 @@ impl Function {
             }
         }
         if self.1 == Clock::Allowed {
-            return (self.0.body)(&Arguments { values, now });
+            return self.0.body.run(&Arguments { values, now });
         }
         let was_read = Cell::new(false);
         let now = &|| {
             was_read.set(true);
             now()
         };
-        let result = (self.0.body)(&Arguments { values, now })?;
+        let result = self.0.body.run(&Arguments { values, now })?;
         let message = "a subgraph's definition cannot use the clock";
         if was_read.get() { Err(Error::new(ErrorKind::Semantic, message)) } else { Ok(result) }
     }

@@ -1,43 +1,45 @@
 //! Functions on strings. Positions and lengths count Unicode characters.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
 use ballroom_storage::Value;
 use regex::Regex;
 
-use super::definition::{Arguments, Definition, define};
+use super::definition::{Arguments, Definition, define, int, string, textual};
 use super::limits::{check_list_length, check_string_length};
 use super::{Types as T, argument_error};
 use crate::error::Result;
 
-/// A function from one string to another.
-macro_rules! textual {
-    ($name:literal, $function:expr) => {
-        define($name, &[T::STRING], T::STRING, |a| Ok($function(a.text(0)).into()))
-    };
-}
-
 pub const FUNCTIONS: &[Definition] = &[
-    textual!("toLower", str::to_lowercase),
-    textual!("toUpper", str::to_uppercase),
-    textual!("lower", str::to_lowercase),
-    textual!("upper", str::to_uppercase),
-    textual!("trim", str::trim),
-    textual!("lTrim", str::trim_start),
-    textual!("rTrim", str::trim_end),
-    define("left", &[T::STRING, T::INT], T::STRING, |a| {
-        Ok(split_after(a.text(0), count(a, 1, "length")?).0.into())
+    textual("toLower", &[T::STRING], lower),
+    textual("toUpper", &[T::STRING], upper),
+    textual("lower", &[T::STRING], lower),
+    textual("upper", &[T::STRING], upper),
+    textual("trim", &[T::STRING], |text, _| Ok(text.trim().into())),
+    textual("lTrim", &[T::STRING], |text, _| Ok(text.trim_start().into())),
+    textual("rTrim", &[T::STRING], |text, _| Ok(text.trim_end().into())),
+    textual("left", &[T::STRING, T::INT], |text, others| {
+        Ok(split_after(text, count(&others[0], "length")?).0.into())
     }),
-    define("right", &[T::STRING, T::INT], T::STRING, |a| {
-        let skipped = a.text(0).chars().count().saturating_sub(count(a, 1, "length")?);
-        Ok(split_after(a.text(0), skipped).1.into())
+    textual("right", &[T::STRING, T::INT], |text, others| {
+        let skipped = text.chars().count().saturating_sub(count(&others[0], "length")?);
+        Ok(split_after(text, skipped).1.into())
     }),
-    define("substring", &[T::STRING, T::INT, T::INT], T::STRING, substring).last_optional(),
-    define("replace", &[T::STRING; 3], T::STRING, replace),
+    textual("substring", &[T::STRING, T::INT, T::INT], substring).last_optional(),
+    textual("replace", &[T::STRING; 3], replace),
     define("split", &[T::STRING; 2], T::LIST, split),
     define("randomUUID", &[], T::STRING, |_| Ok(random_uuid().into())).volatile(),
 ];
+
+fn lower<'t>(text: &'t str, _: &[Value]) -> Result<Cow<'t, str>> {
+    Ok(text.to_lowercase().into())
+}
+
+fn upper<'t>(text: &'t str, _: &[Value]) -> Result<Cow<'t, str>> {
+    Ok(text.to_uppercase().into())
+}
 
 /// Version 4: random but for six bits.
 fn random_uuid() -> String {
@@ -46,8 +48,8 @@ fn random_uuid() -> String {
     [&hex[..8], &hex[8..12], &hex[12..16], &hex[16..20], &hex[20..]].join("-")
 }
 
-fn count(arguments: &Arguments, position: usize, what: &str) -> Result<usize> {
-    let count = arguments.int(position);
+fn count(value: &Value, what: &str) -> Result<usize> {
+    let count = int(value);
     count.try_into().map_err(|_| argument_error(format!("the {what} cannot be negative: {count}")))
 }
 
@@ -55,16 +57,16 @@ fn split_after(text: &str, characters: usize) -> (&str, &str) {
     text.split_at(text.char_indices().nth(characters).map_or(text.len(), |(byte, _)| byte))
 }
 
-fn substring(arguments: &Arguments) -> Result<Value> {
-    let (_, rest) = split_after(arguments.text(0), count(arguments, 1, "start")?);
-    Ok(match arguments.get(2) {
-        Some(_) => split_after(rest, count(arguments, 2, "length")?).0.into(),
+fn substring<'t>(text: &'t str, others: &[Value]) -> Result<Cow<'t, str>> {
+    let (_, rest) = split_after(text, count(&others[0], "start")?);
+    Ok(match others.get(1) {
+        Some(length) => split_after(rest, count(length, "length")?).0.into(),
         None => rest.into(),
     })
 }
 
-fn replace(arguments: &Arguments) -> Result<Value> {
-    let [text, old, new] = [0, 1, 2].map(|position| arguments.text(position));
+fn replace<'t>(text: &'t str, others: &[Value]) -> Result<Cow<'t, str>> {
+    let [old, new] = [&others[0], &others[1]].map(string);
     if new.len() > old.len() {
         let growth = text.matches(old).count().saturating_mul(new.len() - old.len());
         check_string_length(growth.saturating_add(text.len()))?;

@@ -70,12 +70,11 @@ impl Builder {
 
     /// Limits the rows so far, inside the sink that made them if nothing has come since.
     pub fn page(&mut self, page: Page) {
-        if page.skip.is_none() && page.limit.is_none() {
+        if page.is_whole() {
             return;
         }
-        let is_unpaged = |page: &Page| page.skip.is_none() && page.limit.is_none();
         match self.stages.last_mut().map(|stage| &mut stage.kind) {
-            Some(StageKind::Pipeline(last)) if self.steps.is_empty() && is_unpaged(&last.page) => {
+            Some(StageKind::Pipeline(last)) if self.steps.is_empty() && last.page.is_whole() => {
                 last.page = page;
             }
             _ => {

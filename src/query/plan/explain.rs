@@ -1,6 +1,6 @@
 //! A plan as `EXPLAIN` shows it: a line for each operator, in the order in which rows meet them.
 
-use ballroom_grammar::ast::{BinaryOp, Direction, UnaryOp};
+use ballroom_grammar::ast::{Direction, UnaryOp};
 use ballroom_storage::{NodeTable, NodeTableId};
 
 use super::{
@@ -140,30 +140,30 @@ impl Printer<'_> {
                 StepKind::Expand(expand @ Expand { meeting: Some(meeting), .. }) => {
                     let hop = self.hop(&meeting.hop.reversed(), "");
                     let other = self.slots.name(meeting.from);
-                    format!("Intersect {}{hop}({other})", self.expand(expand, ""))
+                    format!(
+                        "Intersect {}{hop}({other}){}",
+                        self.expand(expand, ""),
+                        self.sieve(expand)
+                    )
                 }
-                StepKind::Expand(expand) => format!("Expand {}", self.expand(expand, "")),
+                StepKind::Expand(expand) => {
+                    format!("Expand {}{}", self.expand(expand, ""), self.sieve(expand))
+                }
                 StepKind::Degree(Degree { expand, other: Some(other), .. }) => {
                     format!("Count {}, {}", self.expand(other, ""), self.expand(expand, ""))
                 }
                 StepKind::Degree(degree) => {
                     let except = if degree.taken.is_empty() { "" } else { " except " };
                     let taken = self.names(&degree.taken);
-                    let tests = if degree.tests.is_empty() {
-                        String::new()
-                    } else {
-                        format!(" WHERE {}", self.exprs(&degree.tests))
-                    };
+                    let tests = self.tests(&degree.tests);
                     format!("Count {}{except}{taken}{tests}", self.expand(&degree.expand, ""))
                 }
                 StepKind::Walk(walk) => {
                     let repeat = &walk.repeat;
                     let max =
                         Some(repeat.max).filter(|max| *max < u64::MAX).map(|max| max.to_string());
-                    let mut inside = format!("*{}..{}", repeat.min, max.unwrap_or_default());
-                    if !repeat.filters.is_empty() {
-                        inside += &format!(" WHERE {}", self.exprs(&repeat.filters));
-                    }
+                    let filters = self.tests(&repeat.filters);
+                    let inside = format!("*{}..{}{filters}", repeat.min, max.unwrap_or_default());
                     let verb = match repeat.shortest {
                         Some(_) => "Shortest",
                         None if walk.gives_ends_once => "Reach",
@@ -259,6 +259,14 @@ impl Printer<'_> {
         format!("({from}){}({to})", self.hop(&expand.hop, inside))
     }
 
+    fn tests(&self, tests: &[Expr]) -> String {
+        if tests.is_empty() { String::new() } else { format!(" WHERE {}", self.exprs(tests)) }
+    }
+
+    fn sieve(&self, expand: &Expand) -> String {
+        self.tests(expand.sieve.as_ref().map_or(&[], |sieve| &sieve.tests))
+    }
+
     fn narrowing(&self, narrowing: &Narrowing) -> String {
         match &narrowing.window[..] {
             [] => String::new(),
@@ -268,7 +276,7 @@ impl Printer<'_> {
     }
 
     fn condition(&self, condition: &Condition) -> String {
-        format!("{} {} {}", condition.key, symbol(condition.op), self.expr(&condition.value))
+        format!("{} {} {}", condition.key, condition.op, self.expr(&condition.value))
     }
 
     fn aggregate(&self, function: AggregateFunction, distinct: bool, args: &[Expr]) -> String {
@@ -307,7 +315,7 @@ impl Printer<'_> {
             Op::Unary(UnaryOp::IsNull) => return arg(0) + " IS NULL",
             Op::Unary(UnaryOp::Not) => return format!("NOT {}", arg(0)),
             Op::Unary(UnaryOp::Negate) => return format!("-{}", arg(0)),
-            Op::Binary(op) => return format!("{} {} {}", arg(0), symbol(*op), arg(1)),
+            Op::Binary(op) => return format!("{} {op} {}", arg(0), arg(1)),
             Op::Unary(UnaryOp::Plus) | Op::Comparable(_) | Op::AllComparable(_) => return arg(0),
             Op::Aggregate { function, distinct } => {
                 return self.aggregate(*function, *distinct, &expr.args);
@@ -332,30 +340,5 @@ impl Printer<'_> {
             Op::EndsVisible => "endsVisible",
         };
         format!("{name}({})", self.exprs(&expr.args))
-    }
-}
-
-fn symbol(op: BinaryOp) -> &'static str {
-    match op {
-        BinaryOp::Or => "OR",
-        BinaryOp::Xor => "XOR",
-        BinaryOp::And => "AND",
-        BinaryOp::Equal => "=",
-        BinaryOp::NotEqual => "<>",
-        BinaryOp::Less => "<",
-        BinaryOp::LessOrEqual => "<=",
-        BinaryOp::Greater => ">",
-        BinaryOp::GreaterOrEqual => ">=",
-        BinaryOp::In => "IN",
-        BinaryOp::StartsWith => "STARTS WITH",
-        BinaryOp::EndsWith => "ENDS WITH",
-        BinaryOp::Contains => "CONTAINS",
-        BinaryOp::Matches => "=~",
-        BinaryOp::Add => "+",
-        BinaryOp::Subtract => "-",
-        BinaryOp::Multiply => "*",
-        BinaryOp::Divide => "/",
-        BinaryOp::Modulo => "%",
-        BinaryOp::Power => "^",
     }
 }

@@ -7,7 +7,7 @@ use ballroom_storage::Snapshot;
 use super::order::{Move, Search};
 use super::{
     Condition, EdgeScan, End, Ends, Expand, Expr, Meeting, Narrowing, NodeScan, Op, Pattern,
-    PatternNode, Slot, SlotNames, Slots, StepKind, Walk,
+    PatternNode, Slot, SlotNames, Slots, StepKind, Walk, sieve,
 };
 use crate::error::Result;
 
@@ -33,23 +33,8 @@ pub fn join(
         steps: Vec::new(),
     };
     writer.write(&search.best_order()?);
-    hint_meetings(&mut writer.steps);
+    sieve::install(&mut writer.steps);
     Ok(writer.steps)
-}
-
-/// Tells each intersection of the next filter's tests that read only the two nodes of its first hop.
-fn hint_meetings(steps: &mut [StepKind]) {
-    for position in 1..steps.len() {
-        if let [
-            StepKind::Expand(Expand { from, to, meeting: Some(meeting), .. }),
-            StepKind::Filter(tests),
-        ] = &mut steps[position - 1..=position]
-        {
-            let ends = Slots::from([*from, to.slot]);
-            let is_hint = |test: &&Expr| test.is_deterministic() && test.inputs().is_subset(&ends);
-            meeting.hints = tests.iter().filter(is_hint).cloned().collect();
-        }
-    }
 }
 
 struct Writer<'a> {
@@ -234,7 +219,15 @@ impl Writer<'_> {
         let (from, to) = (pattern.nodes[from].slot, &pattern.nodes[to]);
         let is_closing = !self.unknown.contains(&to.slot);
         let (to_end, takes_shortcuts) = (to.end(self.snapshot.catalog()), self.search.optimizes);
-        let expand = Expand { from, hop, to: to_end, is_closing, meeting: None, takes_shortcuts };
+        let expand = Expand {
+            from,
+            hop,
+            to: to_end,
+            is_closing,
+            meeting: None,
+            sieve: None,
+            takes_shortcuts,
+        };
         match edge.repeat.clone() {
             Some(repeat) => {
                 let walk = Walk { expand, repeat, is_backward, gives_ends_once: false };
@@ -255,12 +248,8 @@ impl Writer<'_> {
             return false;
         };
         let mut meeting = match [closing.from, closing.to.slot].map(|end| end == last.to.slot) {
-            [false, true] => {
-                Meeting { from: closing.from, hop: closing.hop.clone(), hints: Vec::new() }
-            }
-            [true, false] => {
-                Meeting { from: closing.to.slot, hop: closing.hop.reversed(), hints: Vec::new() }
-            }
+            [false, true] => Meeting { from: closing.from, hop: closing.hop.clone() },
+            [true, false] => Meeting { from: closing.to.slot, hop: closing.hop.reversed() },
             _ => return false,
         };
         let age = |node: Slot| self.found.iter().position(|found| *found == node);

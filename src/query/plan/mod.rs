@@ -7,23 +7,24 @@
 //! ```text
 //! MATCH (a:P {id: 7})-[:K]->(b) WHERE b.age > 30 RETURN b.city, count(*)
 //!
-//! Scan nodes a:P by key id = 7  >  Expand (a)-[:K]->(b)  >  Filter b.age > 30  >  Aggregate
+//! Seek (a:P) by id = 7  >  Expand (a)-[:K]->(b)  >  Filter b.age > 30  >  Aggregate
 //! ```
 //!
 //! Edge types, properties and labels other than tables' names stay names until the plan runs,
 //! because an earlier stage may create them.
 
 mod builder;
-mod distinct;
+mod disjoint;
 mod estimate;
 mod explain;
 mod expression;
 mod join;
-mod membership;
 mod order;
 mod pattern;
 mod prune;
 mod shortcuts;
+mod sieve;
+mod subgraph;
 
 use std::sync::Arc;
 
@@ -37,8 +38,8 @@ pub use expression::{
     AggregateFunction, Expr, GraphFunction, Op, Shared, Slot, SlotNames, Slots, TypedColumn,
 };
 pub use join::join;
-pub use membership::{MemberTest, is_observed};
 pub use pattern::{Pattern, PatternEdge, PatternNode};
+pub use subgraph::{MemberTest, Sliding, Subgraph, is_observed};
 
 use crate::call::{Procedure, Signature};
 use crate::error::{Error, ErrorKind, Result};
@@ -168,6 +169,7 @@ pub struct Expand {
     /// Whether `to` is known too, so that the step closes a cycle.
     pub is_closing: bool,
     pub meeting: Option<Meeting>,
+    pub sieve: Option<Sieve>,
     /// Whether it may be rewritten to give fewer rows, where the sink cannot tell.
     pub takes_shortcuts: bool,
 }
@@ -178,8 +180,15 @@ pub struct Expand {
 pub struct Meeting {
     pub from: Slot,
     pub hop: Hop,
-    /// Tests of the first hop's two nodes that a later filter repeats, so the step is free to apply them.
-    pub hints: Vec<Expr>,
+}
+
+/// Tests that a hop applies itself. They read only its two nodes, so they can be applied once to all
+/// its lists.
+#[derive(Clone)]
+pub struct Sieve {
+    pub tests: Vec<Expr>,
+    /// Hops with the same name follow the same edges under the same tests, and share those lists.
+    pub name: Slot,
 }
 
 /// The rows from which a hop has a match, with the number of matches in the slot of its edge.
@@ -251,6 +260,13 @@ pub struct Page {
     pub limit: Option<Expr>,
 }
 
+impl Page {
+    /// Whether it takes every row.
+    pub fn is_whole(&self) -> bool {
+        self.skip.is_none() && self.limit.is_none()
+    }
+}
+
 /// The value of a `SKIP` or a `LIMIT`.
 pub fn row_count(value: &Value, clause: &str, span: Span) -> Result<usize> {
     let found = match value {
@@ -298,6 +314,18 @@ pub enum UpdateKind {
     Delete { detach: bool },
 }
 
+impl UpdateKind {
+    /// The slot that it fills.
+    pub fn made(&self) -> Option<Slot> {
+        match self {
+            Self::CreateNode { node: slot, .. }
+            | Self::CreateEdge { edge: slot, .. }
+            | Self::NamePath(slot) => Some(*slot),
+            _ => None,
+        }
+    }
+}
+
 pub struct Merge {
     pub matcher: Pipeline,
     pub create: Updates,
@@ -322,26 +350,6 @@ pub struct CallArgument {
     pub entries: Vec<(Arc<str>, Span, Span)>,
 }
 
-/// A subgraph's definition.
-pub struct Subgraph {
-    pub name: Arc<str>,
-    /// One for each lone node and each edge of its patterns. Their results are its members.
-    pub parts: Vec<Plan>,
-    /// The same parts, as tests.
-    pub tests: Vec<MemberTest>,
-    /// With `DURING LAST`, `parts` ignore time and serve only to find the latest start.
-    pub sliding: Option<Sliding>,
-}
-
-pub struct Sliding {
-    /// An integer or a duration.
-    pub length: Value,
-    /// The same parts, under the window whose bounds their first row holds in `bounds`.
-    pub parts: Vec<Plan>,
-    pub tests: Vec<MemberTest>,
-    pub bounds: [Slot; 2],
-}
-
 impl Stage {
     /// Whether a snapshot is all that it needs.
     pub fn only_reads(&self) -> bool {
@@ -362,15 +370,5 @@ impl Plan {
 impl From<StepKind> for Step {
     fn from(kind: StepKind) -> Self {
         Self { kind, keep: Slots::new() }
-    }
-}
-
-impl Subgraph {
-    /// An error from a stored definition, without its place in that text.
-    pub fn blame(name: &str, error: &Error) -> Error {
-        match error.kind() {
-            ErrorKind::Cancelled => Error::new(error.kind(), error.message()),
-            kind => Error::new(kind, format!("in the subgraph `{name}`: {error}")),
-        }
     }
 }

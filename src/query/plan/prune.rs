@@ -4,8 +4,7 @@
 //! input.
 
 use super::{
-    Expand, Expr, Narrowing, Pipeline, Plan, Sink, Slots, StageKind, Step, StepKind, UpdateKind,
-    Updates,
+    Expand, Expr, Narrowing, Pipeline, Plan, Sink, Slots, StageKind, Step, StepKind, Updates,
 };
 
 impl Plan {
@@ -49,11 +48,8 @@ fn prune_stage(stage: &mut StageKind, live: &mut Slots) {
 
 fn prune_updates(updates: &Updates, live: &mut Slots) {
     for update in updates.items.iter().rev() {
-        if let UpdateKind::CreateNode { node: made, .. }
-        | UpdateKind::CreateEdge { edge: made, .. }
-        | UpdateKind::NamePath(made) = &update.kind
-        {
-            live.remove(made);
+        if let Some(made) = update.kind.made() {
+            live.remove(&made);
         }
         read(&update.args, live);
     }

@@ -153,6 +153,7 @@ impl Expand {
         self.takes_shortcuts
             && !self.is_closing
             && self.meeting.is_none()
+            && self.sieve.is_none()
             && !keep.contains(&self.hop.edge)
             && !keep.contains(&self.to.slot)
     }

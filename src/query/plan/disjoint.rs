@@ -7,6 +7,13 @@ use ballroom_storage::Catalog;
 
 use super::{Expr, GraphFunction, Op, Pattern, PatternEdge};
 
+#[derive(Clone, Copy, PartialEq)]
+enum Measure<'e> {
+    Itself,
+    Id,
+    Property(&'e str),
+}
+
 impl Pattern {
     /// Drops the test of each two edges that could be one only if two different nodes were.
     pub(super) fn drop_needless_tests(&mut self, catalog: &Catalog) {
@@ -49,7 +56,9 @@ impl Pattern {
             match op {
                 _ if measure != same => {}
                 // A property may be NaN, which differs from itself.
-                BinaryOp::NotEqual if measure.is_none() => _ = unequal.insert((a, b)),
+                BinaryOp::NotEqual if !matches!(measure, Measure::Property(_)) => {
+                    _ = unequal.insert((a, b))
+                }
                 BinaryOp::Less => below.push((measure, a, b)),
                 BinaryOp::Greater => below.push((measure, b, a)),
                 _ => {}
@@ -66,14 +75,14 @@ impl Pattern {
         unequal
     }
 
-    /// The node that an expression reads, and which property; `None` for the node's identity.
-    fn measure<'e>(&self, expr: &'e Expr) -> Option<(usize, Option<&'e str>)> {
+    /// The node that an expression reads, and what of it.
+    fn measure<'e>(&self, expr: &'e Expr) -> Option<(usize, Measure<'e>)> {
         let node = |expr: &Expr| self.nodes.iter().position(|n| expr.as_slot() == Some(n.slot));
         match &expr.op {
             Op::Comparable(_) => self.measure(&expr.args[0]),
-            Op::Property(key) => Some((node(&expr.args[0])?, Some(key))),
-            Op::Graph(GraphFunction::Id) => Some((node(&expr.args[0])?, None)),
-            _ => Some((node(expr)?, None)),
+            Op::Property(key) => Some((node(&expr.args[0])?, Measure::Property(key))),
+            Op::Graph(GraphFunction::Id) => Some((node(&expr.args[0])?, Measure::Id)),
+            _ => Some((node(expr)?, Measure::Itself)),
         }
     }
 }

@@ -66,7 +66,7 @@ impl Set {
         let found: Vec<_> = match data {
             Some(Data::Int(ints)) => ints.iter().map(|int| self.ints.contains(int)).collect(),
             Some(Data::String(strings)) => {
-                super::kernels::test_strings(strings, |text| self.texts.contains(text))
+                super::text_kernels::test(strings, |text| self.texts.contains(text))
             }
             _ => (0..len).map(|row| self.has(column.get(row))).collect(),
         };
@@ -79,7 +79,7 @@ impl Set {
 
 impl Reader<'_> {
     /// The value of `left IN list`, if every row has the same list and that can be hashed.
-    pub(super) fn membership(
+    pub(super) fn in_hashed_list(
         &self,
         left: &Column,
         list: &Expr,
@@ -102,7 +102,7 @@ impl Reader<'_> {
             (Value::List(known), Value::List(items)) => Arc::ptr_eq(known, items),
             _ => true,
         };
-        let last = self.sets.get_or_make(&Operator::of(list), || Ok(LastList::default()))?;
+        let last = self.sets.get_or_default(&Operator::of(list));
         let known = last.0.lock().clone().filter(|(known, _)| is_same(known));
         let set = match known {
             Some((_, set)) => set,
