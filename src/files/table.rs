@@ -17,7 +17,7 @@ use crate::query::Output;
 use crate::render::Cell;
 
 /// The most rows in a part, which is a row group in Parquet.
-const PART_ROWS: usize = 1 << 17;
+pub(super) const PART_ROWS: usize = 1 << 17;
 
 /// About the most numbers in a part.
 const PART_VALUES: usize = 1 << 22;
@@ -46,13 +46,19 @@ enum Content<'a> {
 type Extra<'a> = (&'static str, ColumnType, Gather<'a>);
 
 impl<'a> Table<'a> {
-    pub fn of_result(names: &[Arc<str>], batches: Vec<Output>, graph: Elements) -> Self {
+    /// Each part has about `part_rows`, by [`weight`].
+    pub fn of_result(
+        names: &[Arc<str>],
+        batches: Vec<Output>,
+        graph: Elements,
+        part_rows: usize,
+    ) -> Self {
         let rows = batches.iter().map(|batch| batch.len() as u64).sum();
         let (mut parts, mut room) = (Vec::<Vec<Output>>::new(), 0);
         for batch in batches {
             if room == 0 {
                 parts.push(Vec::new());
-                room = PART_ROWS;
+                room = part_rows;
             }
             room = room.saturating_sub(weight(&batch, names.len()));
             let last = parts.len() - 1;

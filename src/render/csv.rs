@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use ballroom_storage::Value;
+use memchr::{memchr2, memchr3};
 
 use super::json::Json;
 use super::marks::{MARK, is_comment, needs_mark};
@@ -71,6 +72,9 @@ impl CsvWriter {
             }
             match cell {
                 Cell::Null => {}
+                Cell::Int(number) if !matches!(self.delimiter, b'-' | b'0'..=b'9') => {
+                    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+                }
                 Cell::Int(number) => self.cell(out, itoa::Buffer::new().format(number), false),
                 // This is all that most text needs.
                 Cell::Text(text) if text.starts_with(|c: char| c.is_ascii_alphanumeric()) => {
@@ -102,12 +106,10 @@ impl CsvWriter {
     #[inline]
     fn cell(self, out: &mut Vec<u8>, text: &str, must_quote: bool) {
         let text = text.as_bytes();
-        // With no early exit, these loops take many bytes at a time.
-        let has =
-            |a, b, c| text.iter().fold(false, |has, &it| has | (it == a) | (it == b) | (it == c));
-        let is_quoted =
-            must_quote || text.trim_ascii_start().is_empty() || has(self.delimiter, b'\r', b'\n');
-        if !is_quoted && !has(b'"', 0, 0) {
+        let is_quoted = must_quote
+            || text.trim_ascii_start().is_empty()
+            || memchr3(self.delimiter, b'\r', b'\n', text).is_some();
+        if !is_quoted && memchr2(b'"', 0, text).is_none() {
             return out.extend_from_slice(text);
         }
         let quote: &[u8] = if is_quoted || text.contains(&b'"') { b"\"" } else { b"" };

@@ -14,7 +14,7 @@ pub(super) use self::atomic::write_folder;
 pub(crate) use self::atomic::{failure, write_file};
 use super::csv::read_delimiter;
 use super::open::{Format, extension};
-use super::table::{Table, cell, printable, weight};
+use super::table::{PART_ROWS, Table, cell, printable, weight};
 use super::{counted, parquet};
 use crate::context::Context;
 use crate::elements::Elements;
@@ -84,8 +84,13 @@ impl<'a> Destination<'a> {
         snapshot: &Snapshot,
         context: &Context,
     ) -> Result<()> {
-        const PIECE_ROWS: usize = 1 << 19;
-        let table = |batches| Table::of_result(names, batches, Elements::of(snapshot.clone()));
+        // Row groups should be large. Text is quicker in parts that stay in the processor's cache.
+        let (part_rows, parts) = match self.format {
+            Format::Parquet => (PART_ROWS, 4),
+            _ => (PART_ROWS / 16, 16),
+        };
+        let graph = Elements::of(snapshot.clone());
+        let table = |batches| Table::of_result(names, batches, graph.clone(), part_rows);
         let mut attempt = |piece_rows: usize| {
             self.write(names, context, |write| {
                 let (mut batches, mut held) = (Vec::new(), 0);
@@ -103,7 +108,7 @@ impl<'a> Destination<'a> {
         };
         let may_guess = self.format != Format::Parquet
             || atomic::is_replaceable(&context.resolve_path(self.path));
-        if !may_guess || !attempt(PIECE_ROWS)? {
+        if !may_guess || !attempt(parts * part_rows)? {
             attempt(usize::MAX)?;
         }
         Ok(())

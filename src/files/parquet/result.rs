@@ -17,7 +17,7 @@ use rayon::prelude::*;
 use super::to_arrow::{Shape, field, to_arrow};
 use crate::elements::Elements;
 use crate::error::{Error, ErrorKind, Result};
-use crate::files::table::Table;
+use crate::files::table::{PART_ROWS, Table};
 use crate::query::Output;
 
 /// Maps with more keys than this between them are JSON, since a struct has every key in every row.
@@ -34,7 +34,7 @@ pub(crate) fn to_batches(
     graph: &Elements,
     is_for_loading: bool,
 ) -> Result<Vec<RecordBatch>> {
-    let table = &Table::of_result(names, rows, graph.clone());
+    let table = &Table::of_result(names, rows, graph.clone(), PART_ROWS);
     let (mut fields, mut parts) = (Vec::new(), vec![Vec::new(); table.parts.max(1)]);
     for (column, name) in names.iter().enumerate() {
         let arrays = match table.parts {

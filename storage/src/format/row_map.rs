@@ -1,6 +1,7 @@
 //! Which rows a run holds, and where each lies in its arrays.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use rkyv::{Archive, Deserialize, Serialize};
@@ -10,6 +11,10 @@ use crate::error::Result;
 
 /// The most listed rows for which a sieve is made, since its first reader waits for that.
 const MOST_SIEVED: usize = 1 << 16;
+/// Ranks are made if at least one row in this many of the range is listed.
+const RANKED_SHARE: usize = 64;
+/// Making the ranks of so many rows costs about as much as one search.
+const RANKED_PER_SEARCH: usize = 128;
 
 #[derive(Clone, Archive, Serialize, Deserialize)]
 pub(crate) struct RowMap {
@@ -20,11 +25,18 @@ pub(crate) struct RowMap {
     /// A bit for each listed row, by its low bits, which spares most searches for the others.
     #[rkyv(with = rkyv::with::Skip)]
     sieve: OnceLock<Arc<[u32]>>,
+    /// For each 32 rows of the range, a bit for each listed one and how many are listed before them.
+    /// They end all searches, and are made once there have been enough to pay for them.
+    #[rkyv(with = rkyv::with::Skip)]
+    ranks: OnceLock<Arc<[(u32, u32)]>>,
+    #[rkyv(with = rkyv::with::Skip)]
+    searches: Arc<AtomicUsize>,
 }
 
 impl RowMap {
     pub fn whole(rows: Range<u32>) -> Self {
-        Self { first: rows.start, end: rows.end, listed: None, sieve: OnceLock::new() }
+        let (sieve, ranks, searches) = Default::default();
+        Self { first: rows.start, end: rows.end, listed: None, sieve, ranks, searches }
     }
 
     /// `rows` ascend.
@@ -57,6 +69,13 @@ impl RowMap {
             return Ok(None);
         }
         let Some(listed) = &self.listed else { return Ok(Some((row - self.first) as usize)) };
+        if let Some(ranks) = self.ranks.get() {
+            let at = row - self.first;
+            let ((bits, before), bit) = (ranks[at as usize / 32], 1 << (at % 32));
+            return Ok(
+                (bits & bit != 0).then(|| (before + (bits & (bit - 1)).count_ones()) as usize)
+            );
+        }
         match self.sieve.get() {
             Some(words) if words[word_of(row, words.len())] & 1 << (row % 32) == 0 => Ok(None),
             _ => self.search(piece, listed, row),
@@ -64,7 +83,17 @@ impl RowMap {
     }
 
     fn search(&self, piece: &Piece, listed: &Packed, row: u32) -> Result<Option<usize>> {
-        if self.sieve.get().is_none() && listed.len() <= MOST_SIEVED {
+        let span = (self.end - self.first) as usize;
+        if span <= RANKED_SHARE * listed.len()
+            && self.searches.fetch_add(1, Relaxed) > listed.len() / RANKED_PER_SEARCH
+        {
+            let mut ranks = vec![(0, 0); span.div_ceil(32)];
+            for (position, row) in self.all_rows(piece)?.into_iter().enumerate().rev() {
+                let (at, word) = (row - self.first, (row - self.first) as usize / 32);
+                ranks[word] = (ranks[word].0 | 1 << (at % 32), position as u32);
+            }
+            self.ranks.get_or_init(|| ranks.into());
+        } else if self.sieve.get().is_none() && listed.len() <= MOST_SIEVED {
             let len = listed.len().next_power_of_two();
             let mut words = vec![0; len];
             for row in self.all_rows(piece)? {
@@ -110,4 +139,27 @@ impl RowMap {
 #[inline(always)]
 fn word_of(row: u32, words: usize) -> usize {
     (row as usize / 32) & (words - 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn positions_are_those_of_a_plain_list_with_any_aid() {
+        let mut random = StdRng::seed_from_u64(1);
+        for (share, is_ranked) in [(0.9, true), (0.1, true), (0.005, false)] {
+            let rows: Vec<u32> = (77..9000).filter(|_| random.random_bool(share)).collect();
+            let mut writer = RunWriter::default();
+            let map = RowMap::write(&mut writer, &rows);
+            let run = writer.finish(map);
+            for row in (0..9100).chain(0..9100) {
+                let found = run.layout.position(&run.piece, row).unwrap();
+                assert_eq!(found, rows.binary_search(&row).ok());
+            }
+            assert_eq!(run.layout.ranks.get().is_some(), is_ranked);
+        }
+    }
 }
