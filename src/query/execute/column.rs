@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind, Result};
 pub const NO_NODE: NodeId = NodeId { table: NodeTableId::OPEN, row: NO_ROW };
 
 /// Where a node or an edge is a row.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Owner {
     Table(NodeTableId),
     Set(EdgeSetId),

@@ -28,6 +28,16 @@ pub fn column(typed: &TypedColumn, column: &Column, len: usize) -> Result<Column
 /// [`value`] for every item, if this is a list.
 pub fn list(typed: &TypedColumn, list: &Value) -> Result<Value> {
     let Value::List(items) = list else { return Ok(list.clone()) };
+    // Only times and vectors change, so for other types the list need not be copied.
+    if !matches!(
+        typed.column_type,
+        ColumnType::Date | ColumnType::Timestamp | ColumnType::Vector(_)
+    ) {
+        return items
+            .iter()
+            .try_for_each(|item| value(typed, item).map(drop))
+            .map(|()| list.clone());
+    }
     items.iter().map(|item| value(typed, item)).collect::<Result<_>>().map(Value::List)
 }
 

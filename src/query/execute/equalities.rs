@@ -52,7 +52,11 @@ impl<'a> Reader<'a> {
         let evaluated = conditions.filter_map(|Condition { key, op, value }| {
             let column = self.stored_column(records, key)?;
             column.expect_searches(input.len - 1);
-            Some((&**column, *op == BinaryOp::In, self.evaluate(value, input).ok()?))
+            let values = self.evaluate(value, input).ok()?;
+            if *op == BinaryOp::Equal && input.len > 1 {
+                column.prefetch_searches((0..input.len).map(|row| values.get(row)));
+            }
+            Some((&**column, *op == BinaryOp::In, values))
         });
         Equalities(evaluated.collect())
     }

@@ -96,6 +96,7 @@ impl Reader<'_> {
             Op::Unary(op @ (UnaryOp::IsNull | UnaryOp::IsNotNull)) => {
                 Ok(kernels::is_null(&args[0], *op == UnaryOp::IsNull, len))
             }
+            Op::Unary(UnaryOp::Not) if let Some(column) = kernels::not(&args[0]) => Ok(column),
             Op::Unary(op) => map_rows(args, len, |values| functions::unary(*op, &values[0])),
             Op::Binary(op) => match kernels::binary(*op, &args[0], &args[1], len)? {
                 Some(column) => Ok(column),

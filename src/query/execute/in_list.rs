@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use ballroom_storage::{Array, Data, Value};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 
-use super::{Batch, Column, Reader};
+use super::numbers::Numbers;
+use super::{Batch, Column, Owner, Reader, text_kernels};
 use crate::error::Result;
 use crate::profile::Operator;
 use crate::query::functions::{self, Key};
@@ -18,7 +19,9 @@ pub struct LastList(Mutex<Option<(Value, Option<Arc<Set>>)>>);
 
 /// Items that equal a value exactly when they are equivalent to it.
 pub struct Set {
-    ints: HashSet<i64>,
+    ints: Numbers,
+    /// The rows of its nodes and edges.
+    elements: HashMap<Owner, Numbers>,
     texts: HashSet<Arc<str>>,
     others: HashSet<Key>,
     has_null: bool,
@@ -38,15 +41,18 @@ fn whole(value: &Value) -> Option<i64> {
 impl Set {
     /// `None` if an item is a collection, in which a null makes equality unknown.
     fn new(items: &[Value]) -> Option<Self> {
-        let (ints, texts, others) = Default::default();
-        let mut set = Self { ints, texts, others, has_null: false };
+        let (ints, elements, texts, others) = Default::default();
+        let mut set = Self { ints, elements, texts, others, has_null: false };
         for item in items {
             match item {
                 Value::List(_) | Value::Vector(_) | Value::Map(_) => return None,
                 Value::Null => set.has_null = true,
                 Value::Float(float) if float.is_nan() => {}
                 Value::String(text) => _ = set.texts.insert(text.clone()),
-                _ if let Some(int) = whole(item) => _ = set.ints.insert(int),
+                _ if let Some(int) = whole(item) => _ = set.ints.add(int),
+                _ if let Some((owner, row)) = Owner::of(item) => {
+                    set.elements.entry(owner).or_default().add(row.into());
+                }
                 _ => _ = set.others.insert(Key(item.clone())),
             }
         }
@@ -56,7 +62,10 @@ impl Set {
     fn has(&self, value: Value) -> bool {
         match &value {
             Value::String(text) => self.texts.contains(text),
-            _ if let Some(int) = whole(&value) => self.ints.contains(&int),
+            _ if let Some(int) = whole(&value) => self.ints.get(int).is_some(),
+            _ if let Some((owner, row)) = Owner::of(&value) => {
+                self.elements.get(&owner).is_some_and(|rows| rows.get(row.into()).is_some())
+            }
             _ => self.others.contains(&Key(value)),
         }
     }
@@ -64,9 +73,9 @@ impl Set {
     fn test(&self, column: &Column, len: usize) -> Column {
         let data = if let Column::Array(array) = column { Some(&array.data) } else { None };
         let found: Vec<_> = match data {
-            Some(Data::Int(ints)) => ints.iter().map(|int| self.ints.contains(int)).collect(),
+            Some(Data::Int(ints)) => ints.iter().map(|int| self.ints.get(*int).is_some()).collect(),
             Some(Data::String(strings)) => {
-                super::text_kernels::test(strings, |text| self.texts.contains(text))
+                text_kernels::test(strings, |text| self.texts.contains(text))
             }
             _ => (0..len).map(|row| self.has(column.get(row))).collect(),
         };

@@ -270,6 +270,12 @@ fn flags(column: &Column) -> Option<(&[bool], Option<&[bool]>)> {
     Some((flags, array.valid.as_deref()))
 }
 
+/// `NOT`, for an array of booleans.
+pub fn not(column: &Column) -> Option<Column> {
+    let data = Data::Bool(flags(column)?.0.iter().map(|flag| !flag).collect());
+    Some(Array { data, valid: validity(column).cloned() }.into())
+}
+
 pub fn truths(column: &Column, len: usize) -> Result<Vec<Option<bool>>> {
     match flags(column) {
         Some((flags, None)) => Ok(flags.iter().copied().map(Some).collect()),

@@ -3,7 +3,7 @@
 use ballroom_grammar::ast::SubqueryKind;
 use ballroom_storage::Value;
 
-use super::{Batch, Column, Reader, settle};
+use super::{Batch, Column, Reader, kernels, settle};
 use crate::error::Result;
 use crate::query::functions;
 use crate::query::plan::{Expr, Plan, Slot};
@@ -51,13 +51,14 @@ impl Reader<'_> {
                 })
             })?,
         }
-        let values = match kind {
-            SubqueryKind::Count => return Ok(Column::integers(counts)),
-            SubqueryKind::Exists => counts.iter().map(|count| Value::Bool(*count > 0)).collect(),
-            SubqueryKind::Collect => {
-                lists.into_iter().map(functions::list_from).collect::<Result<_>>()?
+        Ok(match kind {
+            SubqueryKind::Count => Column::integers(counts),
+            SubqueryKind::Exists => {
+                kernels::from_truths(counts.iter().map(|count| Some(*count > 0)).collect())
             }
-        };
-        Ok(Column::from_values(values))
+            SubqueryKind::Collect => Column::from_values(
+                lists.into_iter().map(functions::list_from).collect::<Result<_>>()?,
+            ),
+        })
     }
 }

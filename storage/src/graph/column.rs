@@ -146,6 +146,11 @@ impl Column {
         self.lookup.expect(searches);
     }
 
+    /// Brings into the cache what searches for these values will read of its hash index.
+    pub fn prefetch_searches(&self, values: impl Iterator<Item = Value>) {
+        self.lookup.prefetch(values);
+    }
+
     /// One row's value.
     pub fn get(&self, row: u32) -> Result<Value> {
         if let Some(value) = self.recent.get(&row) {

@@ -89,6 +89,23 @@ impl Lookup {
         Ok(Some(index.chains.rows(hash).chain(later)))
     }
 
+    /// Follows the chains of all the values a link at a time, so that their waits for memory overlap.
+    pub fn prefetch(&self, values: impl Iterator<Item = Value>) {
+        const ROWS_IN_CACHE: usize = 1 << 16;
+        const LINKS_FOLLOWED: usize = 4;
+        let Some(Index { hash, chains, .. }) = self.index.get() else { return };
+        let Chains { firsts, links } = &**chains;
+        if links.len() > ROWS_IN_CACHE {
+            let mut rows: Vec<u32> = values.map(|value| hash(&value)).collect();
+            rows.iter_mut().for_each(|row| *row = firsts[*row as usize & (firsts.len() - 1)]);
+            for _ in 0..LINKS_FOLLOWED {
+                rows.retain(|row| *row != NO_ROW);
+                rows.iter_mut().for_each(|row| *row = links[*row as usize].1);
+            }
+            std::hint::black_box(rows);
+        }
+    }
+
     pub fn expect(&self, searches: usize) {
         if self.index.get().is_none() {
             self.searches.fetch_add(searches.min(SEARCHES_WORTH_HASHING as usize) as u32, Relaxed);
