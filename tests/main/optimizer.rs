@@ -235,7 +235,12 @@ fn unpacked_lists_change_neither_the_rows_nor_their_order() {
     }
     run("MATCH ()-[e]->() WHERE e.x % 23 = 0 DELETE e");
     let ordered = "WHERE a.id < b.id AND b.id < c.id";
+    // These types join one pair of tables, so their lists are sifted, for the first hop too.
+    let sifted = format!("MATCH (a)-[:K1|K2]-(b:A)-[:K1|K2]-(c:A)-[:K1|K2]-(a) {ordered}");
+    let lines = plan(&mut db.session(), &format!("MATCH (a:A) {sifted} RETURN count(*)"));
+    assert_eq!(lines.iter().filter(|line| line.contains("WHERE")).count(), 2, "{lines:?}");
     for text in [
+        format!("UNWIND range(1, 20) AS i MATCH (a:A) {sifted} RETURN i, count(*), sum(c.id)"),
         "MATCH (a)--(b)--(c) RETURN b.id, count(*)".into(),
         "MATCH (a)-[:K0|K1|K7]->(b)-[:K1|K2|K7]->(c) RETURN b.id, count(*)".into(),
         "MATCH (a:A)<--(b)-[:K1|K2|K7]-(c:B) RETURN b.id, count(*)".into(),
@@ -249,6 +254,7 @@ fn unpacked_lists_change_neither_the_rows_nor_their_order() {
     for pattern in [
         "MATCH (a)-[e]-(b) RETURN collect([e, b])".into(),
         format!("MATCH (a)--(b:A)--(c:A)--(a) {ordered} RETURN collect([b, c])"),
+        format!("{sifted} RETURN collect([b, c])"),
     ] {
         let text = format!("UNWIND range(1, 9) AS i CALL (i) {{ MATCH (a:A) {pattern} AS all }}");
         let text = format!("{text} RETURN count(DISTINCT all)");
