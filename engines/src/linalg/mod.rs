@@ -10,8 +10,8 @@ mod spectrum;
 
 pub use product::{View, inner_product, multiply, multiply_add, product, sparse_product};
 pub(crate) use rows::{Affine, rows_of, take};
-pub use simd::{Simd, axpy, dot, exp, normalize_rows};
-pub(crate) use simd::{called_once, prefetch, vectorized};
+pub use simd::{Simd, axpy, dot, exp, normalize_rows, weighted_sum};
+pub(crate) use simd::{called_once, prefetch, quantize, vectorized};
 pub(crate) use spectrum::closest_rotation;
 pub use spectrum::{Components, leading_eigenvectors, principal_components};
 

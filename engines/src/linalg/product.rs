@@ -1,6 +1,6 @@
 //! Matrix products.
 
-use super::{CHUNK, axpy, sum_over_rows, vectorized};
+use super::{CHUNK, sum_over_rows, vectorized, weighted_sum};
 use crate::{Matrix, SparseMatrix};
 use rayon::prelude::*;
 use std::ops::Range;
@@ -134,9 +134,8 @@ pub fn sparse_product(a: &SparseMatrix, b: &Matrix) -> Matrix {
         vectorized!(|simd| {
             for (row, out) in (chunk * CHUNK..).zip(out.chunks_exact_mut(b.columns)) {
                 let (indices, values) = a.row(row);
-                for (&index, &value) in indices.iter().zip(values) {
-                    axpy(simd, out, value, b.row(index as usize));
-                }
+                let rows = indices.iter().map(|&index| b.row(index as usize));
+                weighted_sum(simd, out, values.iter().copied().zip(rows));
             }
         });
     });

@@ -4,9 +4,11 @@ use rayon::prelude::*;
 
 use super::patched::Rows;
 use crate::Matrix;
-use crate::linalg::{CHUNK, vectorized};
+use crate::linalg::{CHUNK, prefetch, quantize, vectorized};
 
 const BLOCK: usize = 32;
+/// How far ahead of their use scattered rows are fetched.
+const ROWS_AHEAD: usize = 12;
 
 /// A direction for each node. Products are whole numbers, so a cosine is the same from either end.
 #[derive(Clone)]
@@ -48,14 +50,12 @@ impl Directions {
     pub fn cosines(&self, node: u32, table: &Self, others: &[u32], cosines: &mut [f32]) {
         let (own, scale) = (self.blocks.row(node), self.scales.get(node));
         vectorized!(|_| {
-            for (cosine, &other) in cosines.iter_mut().zip(others) {
-                let mut lanes = [0i32; BLOCK];
-                for (a, b) in own.iter().zip(table.blocks.row(other)) {
-                    for at in 0..BLOCK {
-                        lanes[at] += i32::from(i16::from(a[at]) * i16::from(b[at]));
-                    }
+            for (at, (cosine, &other)) in cosines.iter_mut().zip(others).enumerate() {
+                if let Some(&later) = others.get(at + ROWS_AHEAD) {
+                    prefetch(table.blocks.row(later));
+                    prefetch(table.scales.row(later));
                 }
-                let product: i32 = lanes.iter().sum();
+                let product = product(own, table.blocks.row(other));
                 *cosine = product as f32 * (scale * table.scales.get(other));
             }
         });
@@ -80,15 +80,19 @@ impl Directions {
 /// Writes a vector as bytes, and gives one over their length.
 fn round(values: &[f32], blocks: &mut [[i8; BLOCK]]) -> f32 {
     vectorized!(|_| {
-        // The bits of floats that are not negative order as the floats do.
-        let largest = values.iter().fold(0, |most, value| value.abs().to_bits().max(most));
-        let scale = 127.0 / f32::from_bits(largest).max(1e-30);
-        let mut square = 0;
-        for (byte, value) in blocks.as_flattened_mut().iter_mut().zip(values) {
-            // Adding 1.5 · 2²³ rounds to a whole number, which is left in the low bits.
-            *byte = (value * scale + 12_582_912.0).to_bits() as i8;
-            square += i32::from(*byte) * i32::from(*byte);
-        }
+        quantize(values, 127.0, bytemuck::cast_slice_mut(blocks));
+        let square = product(blocks, blocks);
         if square > 0 { (square as f32).sqrt().recip() } else { 0.0 }
     })
+}
+
+#[inline(always)]
+fn product(first: &[[i8; BLOCK]], second: &[[i8; BLOCK]]) -> i32 {
+    let mut lanes = [0i32; BLOCK];
+    for (a, b) in first.iter().zip(second) {
+        for at in 0..BLOCK {
+            lanes[at] += i32::from(i16::from(a[at]) * i16::from(b[at]));
+        }
+    }
+    lanes.iter().sum()
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::linalg::{CHUNK, axpy, normalize_rows, vectorized};
+use crate::linalg::{CHUNK, normalize_rows, vectorized, weighted_sum};
 use crate::{Adjacency, Matrix, Monitor, Result};
 
 /// What a round takes of a node's vector so far, and of its neighbours' mean.
@@ -31,12 +31,12 @@ pub(super) fn diffuse(
                 for (node, row) in (chunk * CHUNK..).zip(rows.chunks_exact_mut(width)) {
                     let edges = adjacency.edges(node as u32);
                     let total: f32 = edges.clone().map(|(_, weight)| weight).sum();
-                    row.fill(0.0);
-                    axpy(simd, row, restart, start.row(node));
-                    axpy(simd, row, KEPT, vectors.row(node));
-                    for (other, weight) in edges.filter(|&(_, weight)| weight > 0.0) {
-                        axpy(simd, row, RECEIVED * weight / total, vectors.row(other as usize));
-                    }
+                    let own = [(restart, start.row(node)), (KEPT, vectors.row(node))];
+                    let received =
+                        edges.filter(|&(_, weight)| weight > 0.0).map(|(other, weight)| {
+                            (RECEIVED * weight / total, vectors.row(other as usize))
+                        });
+                    weighted_sum(simd, row, own.into_iter().chain(received));
                 }
             });
         });

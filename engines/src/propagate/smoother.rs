@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::linalg::{CHUNK, axpy, vectorized};
+use crate::linalg::{CHUNK, vectorized, weighted_sum};
 use crate::{Adjacency, Matrix, Monitor, Result};
 
 /// The matrix `(I + S) / 2`, with `S` the adjacency divided on both sides by the root of the degree.
@@ -48,12 +48,15 @@ impl<'a> Smoother<'a> {
                 for (node, row) in (chunk * CHUNK..).zip(rows.chunks_exact_mut(width)) {
                     let scale = self.scales[node];
                     let kept = if scale > 0.0 { 0.5 } else { self.kept_alone };
-                    row.fill(0.0);
-                    axpy(simd, row, kept, vectors.row(node));
-                    for (other, weight) in self.adjacency.edges(node as u32) {
+                    let received = self.adjacency.edges(node as u32).map(|(other, weight)| {
                         let share = weight * scale * self.scales[other as usize];
-                        axpy(simd, row, 0.5 * share, vectors.row(other as usize));
-                    }
+                        (0.5 * share, vectors.row(other as usize))
+                    });
+                    weighted_sum(
+                        simd,
+                        row,
+                        [(kept, vectors.row(node))].into_iter().chain(received),
+                    );
                 }
             });
         });

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::super::directions::Directions;
 use crate::features::Features;
 use crate::linalg::{
-    CHUNK, axpy, leading_eigenvectors, normalize_rows, sparse_product, vectorized,
+    CHUNK, axpy, leading_eigenvectors, normalize_rows, sparse_product, vectorized, weighted_sum,
 };
 use crate::{Adjacency, Graph, Matrix, Monitor, Result, SparseMatrix, random};
 
@@ -175,12 +175,11 @@ fn spread(
             next.values.par_chunks_mut(CHUNK * width).enumerate().for_each(|(chunk, rows)| {
                 vectorized!(|simd| {
                     for (node, row) in (chunk * CHUNK..).zip(rows.chunks_exact_mut(width)) {
-                        row.fill(0.0);
-                        for &other in adjacency.neighbours(node as u32).iter().chain(&[node as u32])
-                        {
-                            let share = scales[node] * scales[other as usize];
-                            axpy(simd, row, share, vectors.row(other as usize));
-                        }
+                        let others =
+                            adjacency.neighbours(node as u32).iter().map(|&it| it as usize);
+                        let term =
+                            |other: usize| (scales[node] * scales[other], vectors.row(other));
+                        weighted_sum(simd, row, others.chain([node]).map(term));
                     }
                 });
             });
