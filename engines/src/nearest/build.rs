@@ -3,12 +3,12 @@
 use rayon::prelude::*;
 
 use super::calibrate::{QUERIES, Shape, Trial, Truth};
-use super::codes::{BIAS, GROUP, LANES, STORED_LEVELS, padded, place, quantize};
+use super::codes::{BIAS, GROUP, LANES, STORED_LEVELS, padded, place};
 use super::index::{Header, Partition, Summary, Word};
 use super::scan::rows_at_once;
 use super::search::{TAME, normalize, sum};
 use crate::kmeans::Model;
-use crate::linalg::{normalize_rows, vectorized};
+use crate::linalg::{normalize_rows, quantize, vectorized};
 use crate::{Error, Matrix, Monitor, Progress, partition, points, random};
 
 /// Fewer vectors share one partition, so that every search reads them all.

@@ -3,7 +3,7 @@
 use super::Vectors;
 use super::codes::padded;
 use super::index::{Summary, Word};
-use super::probe::{centre_distances, least, reach_between};
+use super::reach::{centre_distances, least, reach_between};
 use super::scan::{divide, rows_at_once, scan};
 use super::search::{Metric, Search};
 use crate::linalg::vectorized;

@@ -19,20 +19,6 @@ pub(super) fn padded(width: usize) -> usize {
     width.next_multiple_of(2 * GROUP)
 }
 
-/// Writes the signed codes of some numbers, and gives the size of their step.
-#[inline(always)]
-pub(super) fn quantize(numbers: &[f32], levels: f32, codes: &mut [u8]) -> f32 {
-    // Adding 1.5 · 2²³ rounds to a whole number, which is left in the low bits.
-    const ROUND: f32 = 12_582_912.0;
-    let greatest = numbers.iter().fold(0, |most, number| most.max(number.abs().to_bits()));
-    let step = f32::from_bits(greatest).max(1e-18) / levels;
-    let scale = step.recip();
-    for (code, number) in codes.iter_mut().zip(numbers) {
-        *code = (number * scale + ROUND).to_bits() as u8;
-    }
-    step
-}
-
 /// Where the byte for one number of a vector lies among blocks of a padded width.
 pub(super) fn place(vector: usize, number: usize, width: usize) -> usize {
     let group = vector / LANES * (width / GROUP) + number / GROUP;

@@ -6,8 +6,10 @@
 mod build;
 mod calibrate;
 mod codes;
+mod estimate;
 mod index;
 mod probe;
+mod reach;
 mod scan;
 mod search;
 #[cfg(test)]

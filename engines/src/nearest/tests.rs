@@ -84,9 +84,15 @@ fn recall(
     accepts: impl Fn(u32) -> bool,
 ) -> f64 {
     let (mut hits, mut wanted) = (0, 0);
-    for query in queries {
-        let mut search = Search::new(query, metric, top, None);
-        for row in index.shortlist(&search, 1.0, &accepts).unwrap() {
+    let searches: Vec<_> =
+        queries.iter().map(|query| Search::new(query, metric, top, None)).collect();
+    let shortlists = |searches: &[Search]| {
+        index.shortlists(searches, 1.0, |_, row| accepts(row), || Ok::<_, Error>(())).unwrap()
+    };
+    let batch = shortlists(&searches);
+    for ((query, mut search), rows) in queries.iter().zip(searches).zip(batch) {
+        assert_eq!(rows, shortlists(std::slice::from_ref(&search))[0], "it depends on its batch");
+        for row in rows {
             search.offer_all([row.into()], &vectors[row as usize]);
         }
         let found: Vec<_> = search.finish().collect();

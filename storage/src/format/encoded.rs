@@ -265,8 +265,13 @@ impl Encoded {
             Body::Vector { dim, rows } => {
                 let dim = *dim as usize;
                 let mut values = vec![0.0; at.len() * dim];
-                for (position, vector) in at.iter().zip(values.chunks_mut(dim)) {
-                    read_vector(rows.get(piece, position)?, vector);
+                // A loop that only copies overlaps its waits for memory.
+                let mut stored = Vec::with_capacity(at.len());
+                for position in at.iter() {
+                    stored.push(rows.get(piece, position)?);
+                }
+                for (bytes, vector) in stored.into_iter().zip(values.chunks_mut(dim)) {
+                    read_vector(bytes, vector);
                 }
                 Data::Vector { dim, values }
             }
