@@ -1,5 +1,6 @@
 //! One update: booking the changes, and the steps that follow from them.
 
+use std::cell::Cell;
 use std::collections::{BTreeSet, VecDeque};
 use std::hash::Hash;
 
@@ -16,6 +17,8 @@ const LARGE_BATCH: f64 = 0.1;
 
 /// How many edges have their records loaded ahead of their use.
 const EDGES_PER_STEP: usize = 256;
+/// Asking the monitor takes about as long as reading a short row.
+const EDGES_PER_CHECK: usize = 1024;
 
 /// How much of the objective stable ids are worth.
 #[derive(Clone, Copy)]
@@ -56,6 +59,7 @@ pub(super) struct Batch<'a> {
     pub settings: &'a Settings,
     pub source: &'a dyn Source,
     pub monitor: &'a dyn Monitor,
+    until_check: Cell<usize>,
     pub thrift: Thrift,
     /// The former slot of each node that came, went or moved.
     pub origins: HashMap<Node, Slot>,
@@ -84,6 +88,7 @@ impl<'a> Batch<'a> {
             settings,
             source,
             monitor,
+            until_check: Cell::new(0),
             thrift: USUAL_THRIFT,
             origins: HashMap::default(),
             touched: BTreeSet::new(),
@@ -315,12 +320,19 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
+    /// Counts so many edges as read, and asks the monitor now and then.
+    pub fn heed_monitor(&self, edges: usize) -> Result<()> {
+        let left = self.until_check.get().checked_sub(edges);
+        self.until_check.set(left.unwrap_or(EDGES_PER_CHECK));
+        if left.is_none() { self.monitor.check() } else { Ok(()) }
+    }
+
     /// Replaces `row` by a node's edges of positive weight, less its loops, in an order that does
     /// not depend on the source's. Returns the weight of the loops.
     pub fn read_row(&self, node: Node, row: &mut Vec<(Node, f32)>) -> Result<f64> {
-        self.monitor.check()?;
         row.clear();
         self.source.neighbours(node, row)?;
+        self.heed_monitor(1 + row.len())?;
         row.sort_unstable_by_key(|&(other, weight)| (other, weight.to_bits()));
         let mut loops = 0.0;
         row.retain(|&(other, weight)| {

@@ -84,7 +84,7 @@ impl Batch<'_> {
         let mut lists = [(); 3].map(|()| (Vec::new(), Vec::new()));
         let (rows, mut start) = (std::mem::take(&mut region.rows), 0);
         for (place, end) in (0..).zip(std::mem::take(&mut region.ends)) {
-            self.monitor.check()?;
+            self.heed_monitor(1 + end - start)?;
             for &(other, weight) in &rows[std::mem::replace(&mut start, end)..end] {
                 let ((pairs, weights), far) = match places.get(&other) {
                     Some(&far) if far < place => continue,

@@ -72,6 +72,10 @@ impl Sums for AttributedSums {
     fn remove(&mut self, other: &Self) {
         self.add_scaled(other, -1.0);
     }
+
+    fn size(&self) -> usize {
+        1 + self.vector.len()
+    }
 }
 
 /// Modularity plus a multiple of inertia-based modularity.

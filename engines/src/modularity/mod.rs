@@ -133,12 +133,12 @@ pub fn detect(
         let weight = options.weight_of(attributes);
         let objective = Attributed::new(attributes, total_weight, options.resolution, weight);
         let sums = objective.node_sums(attributes, &degrees);
-        let search = Search::new(&objective, graph, total_weight, options, monitor);
+        let search = Search::new(&objective, graph, &sums, total_weight, options, monitor);
         let Outcome { hierarchy, sums, inner } = search.run(graph, &sums, labels)?;
         (hierarchy, inner, objective.inertia(&sums))
     } else {
         let objective = Modularity::new(total_weight, options.resolution);
-        let search = Search::new(&objective, graph, total_weight, options, monitor);
+        let search = Search::new(&objective, graph, &degrees, total_weight, options, monitor);
         let Outcome { hierarchy, inner, .. } = search.run(graph, &degrees, labels)?;
         (hierarchy, inner, 0.0)
     };
@@ -167,7 +167,7 @@ pub(crate) fn search<O: Objective>(
     options: &Options,
     monitor: &dyn Monitor,
 ) -> Result<Hierarchy> {
-    let search = Search::new(objective, graph, graph.total_weight(), options, monitor);
+    let search = Search::new(objective, graph, sums, graph.total_weight(), options, monitor);
     Ok(search.run(graph, sums, options.first_labels(sums.len()))?.hierarchy)
 }
 
@@ -198,8 +198,9 @@ pub(crate) fn divide(
 ) -> Result<Vec<u32>> {
     let total_weight = graph.total_weight();
     let objective = Modularity::new(total_weight, options.resolution);
-    let search = Search::new(&objective, graph, total_weight, options, monitor);
-    search.divide(graph, &degrees(graph), labels)
+    let degrees = degrees(graph);
+    Search::new(&objective, graph, &degrees, total_weight, options, monitor)
+        .divide(graph, &degrees, labels)
 }
 
 fn degrees(graph: &Adjacency) -> Vec<f64> {

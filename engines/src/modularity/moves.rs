@@ -21,6 +21,8 @@ const MOST_ROUNDS: usize = 200;
 /// A move this near to the best possible is taken without looking up the other communities.
 const NEAR_ENOUGH: f64 = 0.999;
 
+/// Asking the monitor takes about as long as visiting a node.
+const NODES_PER_CHECK: usize = 256;
 /// In place of a community: a new, empty one.
 const ALONE: u32 = u32::MAX;
 
@@ -85,8 +87,16 @@ impl<'a, L: Level, O: Objective> Mover<'a, L, O> {
     /// Moves nodes in rounds: first all of them, and then those beside the last round's moves.
     pub fn run(mut self, generator: &mut Generator) -> Result<()> {
         let nodes = self.labels.len();
-        let firsts = self.batches.firsts(generator);
-        let (mut is_due, mut batch, mut tally) = (vec![true; nodes], Vec::new(), Tally::new(nodes));
+        // Nobody joins a node that has no edge, so if it is alone it stays so.
+        let can_move = |node: usize| {
+            !self.graph.row(node as u32).0.is_empty()
+                || self.communities[self.labels[node] as usize].size > 1
+        };
+        let movable: Vec<bool> = (0..nodes).map(can_move).collect();
+        let mut firsts = self.batches.firsts(generator);
+        firsts.retain(|&first| self.batches.nodes(first).any(|node| movable[node]));
+        let (mut is_due, mut batch, mut tally) = (movable.clone(), Vec::new(), Tally::new(nodes));
+        let mut unchecked = NODES_PER_CHECK;
         for _ in 0..MOST_ROUNDS {
             for &first in &firsts {
                 batch.clear();
@@ -94,12 +104,17 @@ impl<'a, L: Level, O: Objective> Mover<'a, L, O> {
                     .nodes(first)
                     .filter(|&node| is_due[node])
                     .for_each(|node| batch.push(node as u32));
-                self.visit(&batch, &mut tally)?;
+                unchecked += batch.len();
+                if unchecked >= NODES_PER_CHECK {
+                    self.search.monitor.check()?;
+                    unchecked = 0;
+                }
+                self.visit(&batch, &mut tally);
             }
             if std::mem::take(&mut self.gained) <= self.search.least_round_gain {
                 break;
             }
-            self.schedule(&mut is_due);
+            self.schedule(&mut is_due, &movable);
         }
         Ok(())
     }
@@ -114,10 +129,11 @@ impl<'a, L: Level, O: Objective> Mover<'a, L, O> {
     }
 
     /// Marks for the next round the nodes that a neighbour has left behind.
-    fn schedule(&mut self, is_due: &mut [bool]) {
-        let revisit_all = self.moved.len() * REVISIT_ALL_FROM > is_due.len();
-        is_due.fill(revisit_all);
-        if !revisit_all {
+    fn schedule(&mut self, is_due: &mut [bool], movable: &[bool]) {
+        if self.moved.len() * REVISIT_ALL_FROM > is_due.len() {
+            is_due.copy_from_slice(movable);
+        } else {
+            is_due.fill(false);
             for &node in &self.moved {
                 let label = self.labels[node as usize];
                 for &other in self.graph.row(node).0 {
@@ -128,14 +144,9 @@ impl<'a, L: Level, O: Objective> Mover<'a, L, O> {
         self.moved.clear();
     }
 
-    fn visit(&mut self, batch: &[u32], tally: &mut Tally) -> Result<()> {
-        if batch.is_empty() {
-            return Ok(());
-        }
-        self.search.monitor.check()?;
+    fn visit(&mut self, batch: &[u32], tally: &mut Tally) {
         if batch.len() <= self.batches.task_size() {
-            batch.iter().for_each(|&node| self.improve(node, tally));
-            return Ok(());
+            return batch.iter().for_each(|&node| self.improve(node, tally));
         }
         let propose = |tally: &mut Tally, task: &[u32]| -> Vec<(Move, bool)> {
             self.graph.warm(task);
@@ -150,7 +161,6 @@ impl<'a, L: Level, O: Objective> Mover<'a, L, O> {
                 self.improve(proposal.node, tally);
             }
         }
-        Ok(())
     }
 
     fn improve(&mut self, node: u32, tally: &mut Tally) {

@@ -42,6 +42,11 @@ pub trait Sums: Clone + Default + Send + Sync {
 
     /// Takes out a subset.
     fn remove(&mut self, other: &Self);
+
+    /// How many numbers it holds, which is what comparing it costs.
+    fn size(&self) -> usize {
+        1
+    }
 }
 
 /// A summed degree.
