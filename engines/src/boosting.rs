@@ -22,6 +22,8 @@ const COLUMN_STRIDE: usize = 4;
 /// A tree's shape is chosen on the rows with at least this error, and a weighted sample of the rest.
 const SURE_ERROR: f32 = 0.5;
 const ROWS_AT_ONCE: usize = 64;
+/// Each row looks up its leaves of this many trees together, which keeps its sum in a register.
+const TREES_AT_ONCE: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 struct Tree {
@@ -102,19 +104,35 @@ impl Forest {
                 part[..count].copy_from_slice(&column[at * ROWS_AT_ONCE..][..count]);
             }
             vectorized!(|_| {
-                for tree in &self.trees {
-                    let mut leaves = [0u32; ROWS_AT_ONCE];
-                    for &(column, bound) in &tree.questions {
-                        for (leaf, &value) in leaves.iter_mut().zip(&block[column as usize]) {
-                            *leaf = *leaf << 1 | u32::from(value > bound);
-                        }
+                let mut leaves = [[0u8; ROWS_AT_ONCE]; TREES_AT_ONCE];
+                for trees in self.trees.chunks(TREES_AT_ONCE) {
+                    for (tree, leaves) in trees.iter().zip(&mut leaves) {
+                        *leaves = tree.leaves_of(&block);
                     }
-                    for (sum, &leaf) in log_odds.iter_mut().zip(&leaves) {
-                        *sum += tree.leaves[leaf as usize % LEAVES];
+                    for (row, sum) in log_odds.iter_mut().enumerate().take(ROWS_AT_ONCE) {
+                        let mut total = *sum;
+                        for (tree, leaves) in trees.iter().zip(&leaves) {
+                            total += tree.leaves[leaves[row] as usize % LEAVES];
+                        }
+                        *sum = total;
                     }
                 }
             });
         }
+    }
+}
+
+impl Tree {
+    /// The leaf of each row of a block of columns.
+    #[inline(always)]
+    fn leaves_of(&self, block: &[[f32; ROWS_AT_ONCE]]) -> [u8; ROWS_AT_ONCE] {
+        let mut leaves = [0; ROWS_AT_ONCE];
+        for &(column, bound) in &self.questions {
+            for (leaf, &value) in leaves.iter_mut().zip(&block[column as usize]) {
+                *leaf = *leaf + *leaf + u8::from(value > bound);
+            }
+        }
+        leaves
     }
 }
 

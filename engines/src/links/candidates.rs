@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::Revision;
 use super::patched::{Lists, Patches};
 use super::suggestions::Suggestions;
@@ -122,7 +124,11 @@ impl Candidates {
         let backward = pairs.filter(|_| !rules.directed).map(|(&to, &from)| (from as usize, to));
         let (adjacency, linked) = rayon::join(
             || Adjacency::new(graph),
-            || Grouped::new(graph.node_count(), forward.chain(backward)),
+            || {
+                let mut linked = Grouped::new(graph.node_count(), forward.chain(backward));
+                linked.groups_mut().into_par_iter().for_each(<[u32]>::sort_unstable);
+                linked
+            },
         );
         let edge_count = edges.map(|edges| edges.sources.len()).sum();
         let (adjacency, linked, revised) =
@@ -138,7 +144,8 @@ impl Candidates {
             new.adjacency.set(node, edges.iter().map(|edge| (edge.other, edge.weight)));
             let links = edges.iter().filter(|it| it.is_link);
             let linked = links.filter(|it| it.is_outgoing || !self.rules.directed);
-            let linked = linked.map(|edge| edge.other).collect();
+            let mut linked: Vec<u32> = linked.map(|edge| edge.other).collect();
+            linked.sort_unstable();
             new.revised.set(node, Revised { peer, is_present, linked });
         }
         let fits = |Revision { node, edges, .. }: &Revision| {
@@ -168,7 +175,7 @@ impl Candidates {
         }
     }
 
-    /// A node's targets by the edge type, with its sources unless links are directed.
+    /// A node's targets by the edge type, with its sources unless links are directed, ascending.
     pub(super) fn linked(&self, node: u32) -> &[u32] {
         self.revised.get(node).map_or_else(|| self.linked.group(node as usize), |it| &it.linked)
     }
@@ -202,7 +209,7 @@ impl Candidates {
 
     /// Whether a pair could be predicted, and is none of the ascending `hidden` links.
     pub(super) fn is_non_link(&self, (a, b): (u32, u32), hidden: &[(u32, u32)]) -> bool {
-        let is_linked = || self.adjacency.contains(a, b) && self.linked(a).contains(&b);
+        let is_linked = || self.linked(a).binary_search(&b).is_ok();
         a != b
             && self.fits(a, b)
             && (self.rules.repeats || !is_linked())

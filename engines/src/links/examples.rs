@@ -1,6 +1,5 @@
 //! The pairs that a link model learns from.
 
-use foldhash::HashSet;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use rayon::prelude::*;
@@ -60,12 +59,9 @@ pub(super) fn examples(candidates: &Candidates, most: usize, seed: u64) -> Vec<E
 /// The distinct links that are listed under a node.
 fn links_of(candidates: &Candidates, source: u32) -> impl Iterator<Item = (u32, u32)> {
     let goals: Vec<_> = candidates.goals(source, true).collect();
-    let mut seen = HashSet::from_iter([source]);
-    let linked = candidates.linked(source).iter().copied();
+    let linked = candidates.linked(source).chunk_by(PartialEq::eq).map(|run| run[0]);
     linked
-        .filter(move |node| {
-            goals.iter().any(|goal| goal.targets.contains(node)) && seen.insert(*node)
-        })
+        .filter(move |node| *node != source && goals.iter().any(|goal| goal.targets.contains(node)))
         .map(move |target| (source, target))
 }
 

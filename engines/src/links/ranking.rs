@@ -24,6 +24,8 @@ const SCORED_FOR_ONE: usize = 1024;
 /// ...but no fewer than these for a node, and for a link that is asked for.
 const FEWEST_SCORED: usize = 8;
 const SCORED_PER_LINK: usize = 8;
+/// Beside a hub, reading more list entries than this for each pair that is rated only finds ties.
+const READ_PER_SCORED: usize = 8;
 
 /// Rates candidates.
 pub trait Scorer: Sync {
@@ -83,6 +85,9 @@ pub fn best(
     let visit = |ranker: &mut Ranker, node: u32| {
         let degree = adjacency.degree(node);
         let most = per_edge.saturating_mul(degree + 1).max(FEWEST_SCORED + degree / 2);
+        if scorer.is_costly() {
+            ranker.search.budget = BUDGET_FOR_ALL.min(most.saturating_mul(READ_PER_SCORED));
+        }
         ranker.search.targets(node, candidates.goals(node, true), candidates.rules.repeats);
         if scorer.is_costly() {
             ranker.search.shortlist(node, most);

@@ -18,7 +18,8 @@ const BUDGET_PER_NEIGHBOUR: usize = 64;
 /// One thread's working memory.
 pub(super) struct Search<'a> {
     candidates: &'a Candidates,
-    budget: usize,
+    /// The list entries that a hop may read, besides those for each neighbour.
+    pub budget: usize,
     is_reached: Marks,
     reached: Vec<u32>,
     /// The lists of the next hop, and the stretches read so far, each with the node it belongs to.
