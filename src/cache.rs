@@ -17,9 +17,10 @@ const MOST_ENTRIES: usize = 8;
 const MOST_WRITES_KEPT: usize = 1 << 16;
 const BETWEEN_CHECKS: Duration = Duration::from_millis(50);
 
-/// Brings a value from its own snapshot to the one in hand, given the writes between them. Either
-/// may be the later. `None` has it made afresh.
-pub(crate) type Revise<'a, T> = &'a dyn Fn(&T, &Snapshot, &[Change]) -> Result<Option<T>>;
+/// Brings a value from its own snapshot to the one in hand, given the writes between them if
+/// this process made them. Both are committed and have one catalog, and either may be the later.
+/// `None` has it made afresh.
+pub(crate) type Revise<'a, T> = &'a dyn Fn(&T, &Snapshot, Option<&[Change]>) -> Result<Option<T>>;
 
 /// The cache of one database.
 #[derive(Default)]
@@ -84,11 +85,13 @@ impl Cache {
             if is_same(&old.snapshot, snapshot) {
                 return Ok(value);
             }
-            let Some(revise) = revise else { break };
-            let Some(writes) = self.trail.lock().between(&old.snapshot, snapshot) else { break };
+            let is_alike = snapshot.is_committed()
+                && old.snapshot.catalog_version() == snapshot.catalog_version();
+            let Some(revise) = revise.filter(|_| is_alike) else { break };
+            let writes = self.trail.lock().between(&old.snapshot, snapshot);
             // Unlocked, as its parallel work may take up a task that waits for this entry.
             drop(place);
-            let revised = revise(&value, &old.snapshot, &writes)?.map(Arc::new);
+            let revised = revise(&value, &old.snapshot, writes.as_deref())?.map(Arc::new);
             place = entry.lock(monitor)?;
             let is_replaced = place.as_ref().is_some_and(|it| !Arc::ptr_eq(&it.value, &old.value));
             match revised {
@@ -168,8 +171,7 @@ impl Trail {
         let (from, to) = (numbers[0].min(numbers[1]), numbers[0].max(numbers[1]));
         let after = |commit| self.writes.partition_point(|it| it.0 <= commit);
         let writes = self.writes.range(after(from)..after(to)).map(|it| it.1.clone());
-        let is_alike = a.is_committed() && a.catalog_version() == b.catalog_version();
-        (is_alike && first <= from && to <= last).then(|| writes.collect())
+        (first <= from && to <= last).then(|| writes.collect())
     }
 }
 

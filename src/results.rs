@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use ballroom_storage::{
-    Catalog, ColumnType, Duration, Map, ResultInfo, Snapshot, Transaction, Value,
+    Catalog, Column, ColumnType, Duration, Map, NodeTableId, ResultInfo, Snapshot, Transaction,
+    Value,
 };
 use serde_json::{Value as Json, json};
 
@@ -199,4 +200,15 @@ fn from_json(json: &Json) -> Option<Value> {
             }
         },
     })
+}
+
+/// The column that holds a property or a result in one table.
+pub(crate) fn column<'a>(
+    snapshot: &'a Snapshot,
+    table: NodeTableId,
+    name: &str,
+) -> Option<&'a Arc<Column>> {
+    let nodes = snapshot.nodes(table).ok()?;
+    let id = nodes.schema().column(name).map(|column| column.id);
+    nodes.column(id.or_else(|| Some(snapshot.catalog().result(name)?.column))?)
 }

@@ -13,6 +13,11 @@ pub struct Interval {
     pub end: i64,
 }
 
+impl Interval {
+    /// All of time.
+    pub const ALWAYS: Self = Self { start: i64::MIN, end: i64::MAX };
+}
+
 /// A kind of edge: its type and the node types that it joins.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Relation {

@@ -90,6 +90,14 @@ impl SparseMatrix {
         transposed
     }
 
+    /// Adds the rows of another matrix.
+    pub fn append(&mut self, other: Self) {
+        let start = self.indices.len();
+        self.offsets.extend(other.offsets[1..].iter().map(|end| start + end));
+        self.indices.extend(other.indices);
+        self.values.extend(other.values);
+    }
+
     /// Adds a row, given in ascending order of column.
     pub fn push_row(&mut self, entries: impl IntoIterator<Item = (u32, f32)>) {
         for (index, value) in entries {

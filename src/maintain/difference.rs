@@ -2,7 +2,7 @@
 
 use ballroom_storage::{Change, ColumnId, Snapshot};
 
-use super::changes::Suspects;
+use super::suspects::Suspects;
 use super::{Changes, Needs, View, window};
 use crate::context::Context;
 use crate::error::Result;

@@ -4,7 +4,7 @@
 //! again, each on the subgraph as it then was, which leads to the very state that was lost.
 
 use ballroom_engines::dynamic::{self, Attributes, Node};
-use ballroom_storage::{NodeId, NodeTableId};
+use ballroom_storage::NodeId;
 use foldhash::{HashMap, HashSet};
 use rkyv::rancor::Failure;
 use rkyv::util::AlignedVec;
@@ -18,7 +18,7 @@ pub(crate) fn number(node: NodeId) -> Node {
 }
 
 pub(crate) fn node_id(number: Node) -> NodeId {
-    NodeId { table: NodeTableId((number >> 32) as u32), row: number as u32 }
+    NodeId::from_number(number as i64)
 }
 
 /// One commit's changes, with what cannot be read from any later state.

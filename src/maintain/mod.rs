@@ -13,10 +13,12 @@ pub(crate) mod history;
 pub(crate) mod journal;
 mod keeper;
 mod sample;
+mod suspects;
 mod update;
 mod view;
 mod watch;
 mod window;
+mod writes;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -26,9 +28,11 @@ pub(crate) use self::changes::{Changes, EdgeChange};
 pub(crate) use self::clusters::{Clusters, Identified, identify};
 pub(crate) use self::difference::{Comparison, Difference};
 pub(crate) use self::keeper::{Keeper, Origin};
+pub(crate) use self::sample::Sampler;
 pub(crate) use self::update::Update;
 pub(crate) use self::view::{Incident, View};
 pub(crate) use self::window::latest_start;
+pub(crate) use self::writes::writes_between;
 use crate::error::Result;
 
 /// What a result is computed from, besides the nodes and edges of its subgraph.

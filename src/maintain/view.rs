@@ -12,6 +12,9 @@ use crate::error::Result;
 use crate::query::subgraph::{Filter, Selector, Share, is_observed};
 use crate::reading;
 
+/// How many of a hub's edges are tested before all of them are.
+const PROBES: u32 = 64;
+
 /// A subgraph in one snapshot.
 pub(crate) struct View<'a> {
     pub snapshot: &'a Snapshot,
@@ -99,19 +102,29 @@ impl<'a> View<'a> {
             return Ok(true);
         }
         for (set, direction) in self.ways(node.table) {
-            let mut rows = Vec::new();
-            let has_member = match set.is_whole {
-                true => set.edges.degree(node.row, direction)? > 0,
-                false => {
-                    set.edges.incident(node.row, direction, &mut Vec::new(), &mut rows)?;
-                    !self.members_among(set, rows)?.is_empty()
-                }
-            };
-            if has_member {
+            if self.has_member(set, node.row, direction)? {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    fn has_member(&self, set: &Set, node: u32, direction: Direction) -> Result<bool> {
+        let (degree, mut rows) = (set.edges.degree(node, direction)?, Vec::new());
+        if set.is_whole || degree == 0 {
+            return Ok(degree > 0);
+        }
+        // At a hub, a few edges from all over its list usually settle it.
+        if degree > PROBES * PROBES {
+            let places: Vec<u32> = (0..PROBES).map(|probe| probe * (degree / PROBES)).collect();
+            set.edges.incident_at(node, direction, &places, &mut rows)?;
+            if self.takes(set, &rows)?.contains(&true) {
+                return Ok(true);
+            }
+            rows.clear();
+        }
+        set.edges.incident(node, direction, &mut Vec::new(), &mut rows)?;
+        Ok(self.takes(set, &rows)?.contains(&true))
     }
 
     /// Appends the subgraph's edges at a node. A loop comes twice, once each way.
@@ -199,7 +212,7 @@ impl<'a> View<'a> {
     }
 
     /// Whether each of these live edges belongs.
-    fn takes(&self, set: &Set, rows: &[u32]) -> Result<Vec<bool>> {
+    pub(super) fn takes(&self, set: &Set, rows: &[u32]) -> Result<Vec<bool>> {
         let Some((times, (low, high))) = set.window else {
             return self.selector.takes_edges(set.edges.set(), rows);
         };
@@ -243,7 +256,7 @@ impl<'a> View<'a> {
     }
 }
 
-fn keep(items: &mut Vec<u32>, is_kept: &[bool]) {
+pub(super) fn keep(items: &mut Vec<u32>, is_kept: &[bool]) {
     let mut is_kept = is_kept.iter();
     items.retain(|_| is_kept.next() == Some(&true));
 }

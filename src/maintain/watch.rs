@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ballroom_storage::{Snapshot, Transaction};
 use foldhash::HashMap;
 
-use super::changes::Suspects;
+use super::suspects::Suspects;
 use super::{Needs, View, window};
 use crate::context::Context;
 use crate::error::Result;

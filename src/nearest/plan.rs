@@ -15,9 +15,14 @@ use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::query::subgraph;
 use crate::reading::describe;
+use crate::results;
 
 /// The queries that share one pass over the vectors that are scanned.
 const QUERIES_AT_ONCE: usize = 128;
+/// Those that share the reading of an index's partitions.
+const PROBES_AT_ONCE: usize = 512;
+/// A shortlist is measured in pieces this many times as long as a scan's.
+const GATHERS_KEPT: usize = 4;
 /// Fewer queries are not worth handing to another thread.
 const FEWEST_TO_SHARE: usize = 8;
 /// Nor is a scan of fewer numbers.
@@ -73,8 +78,7 @@ pub(super) fn sources<'a>(
     for table in catalog.node_tables() {
         let nodes = snapshot.nodes(table.id)?;
         let is_named = table.id != NodeTableId::OPEN && label == Some(&table.name);
-        let id = table.column(name).map(|it| it.id).or(catalog.result(name).map(|it| it.column));
-        let Some(column) = id.and_then(|id| nodes.column(id)) else {
+        let Some(column) = results::column(snapshot, table.id, name) else {
             if is_named {
                 let message = format!("`{}` has no property `{name}`", table.name);
                 return Err(Error::new(ErrorKind::Name, message));
@@ -161,15 +165,25 @@ impl<'a> Step<'a> {
         self.source.allows(row) && (self.is_current)(row)
     }
 
-    fn probe(&self, search: &mut Search, effort: f32) -> Result<()> {
+    fn probe(&self, searches: &mut [Search], effort: f32, context: &Context) -> Result<()> {
         let Some(index) = &self.index else { return Ok(()) };
-        let excluded = search.excluded();
-        let accepts = |row| self.accepts(row) && excluded != Some(self.source.id(row));
-        for rows in
-            index.shortlist(search, effort, accepts)?.chunks(nearest::rows_at_once(index.width()))
-        {
-            let numbers = values::numbers(rows, self.layer.gather(rows)?);
-            search.offer_all(rows.iter().map(|&row| self.source.id(row)), &numbers);
+        let accepts = |search: &Search, row| {
+            self.accepts(row) && search.excluded().is_none_or(|id| id != self.source.id(row))
+        };
+        let shortlists =
+            index.shortlists(searches, effort, accepts, || context.check_cancelled())?;
+        // Queries among near copies of one vector come together, and have the same long shortlist.
+        let (mut gathered, mut ids, mut numbers): (&[u32], _, _) = (&[], Vec::new(), Vec::new());
+        for (search, rows) in searches.iter_mut().zip(&shortlists) {
+            for rows in rows.chunks(GATHERS_KEPT * nearest::rows_at_once(index.width())) {
+                if rows != gathered {
+                    context.check_cancelled()?;
+                    (gathered, numbers) = (rows, values::numbers(rows, self.layer.gather(rows)?));
+                    ids.clear();
+                    ids.extend(rows.iter().map(|&row| self.source.id(row)));
+                }
+                search.offer_all(ids.iter().copied(), &numbers);
+            }
         }
         Ok(())
     }
@@ -209,11 +223,14 @@ impl<'a> Plan<'a> {
             return self.run_block(queries, if is_long { rayon::current_num_threads() } else { 1 });
         }
         let order = self.order(queries)?;
-        let size = queries.len().div_ceil(rayon::current_num_threads()).min(QUERIES_AT_ONCE);
+        let is_indexed = self.steps.iter().any(|step| step.index.is_some());
+        let most = if is_indexed { PROBES_AT_ONCE } else { QUERIES_AT_ONCE };
+        let size = queries.len().div_ceil(rayon::current_num_threads()).min(most);
         let block = |positions: &[usize]| {
             self.run_block(&positions.iter().map(|&at| queries[at]).collect::<Vec<_>>(), 1)
         };
-        let blocks = order.par_chunks(size).map(block).collect::<Result<Vec<_>>>()?;
+        let blocks =
+            order.par_chunks(size).with_max_len(1).map(block).collect::<Result<Vec<_>>>()?;
         let mut found = vec![Vec::new(); queries.len()];
         order.into_iter().zip(blocks.into_iter().flatten()).for_each(|(at, it)| found[at] = it);
         Ok(found)
@@ -227,12 +244,12 @@ impl<'a> Plan<'a> {
         if let Some(index) = largest.and_then(|step| step.index.as_ref())
             && queries.len() >= FEWEST_TO_ORDER
         {
-            let home = |(vector, _): &Query| {
+            let key = |(vector, _): &Query| {
                 self.context.check_cancelled()?;
-                Ok(index.home(vector)?)
+                Ok(index.locality(vector)?)
             };
-            let homes: Vec<usize> = queries.par_iter().map(home).collect::<Result<_>>()?;
-            order.sort_by_key(|&at| homes[at]);
+            let keys: Vec<_> = queries.par_iter().map(key).collect::<Result<_>>()?;
+            order.par_sort_by_key(|&at| keys[at]);
         }
         Ok(order)
     }
@@ -241,21 +258,21 @@ impl<'a> Plan<'a> {
     fn run_block(&self, queries: &[Query], parts: usize) -> Result<Vec<Vec<(NodeId, f64)>>> {
         let &NearestOptions { metric, top, effort, .. } = self.options;
         let mut searches = Vec::with_capacity(queries.len());
-        // The indexes come first, so that what they find does not depend on the queries beside it.
         for (vector, node) in queries {
-            self.context.check_cancelled()?;
-            let mut search = Search::new(vector, metric, top, node.map(|it| it.number() as u64));
-            self.steps.iter().try_for_each(|step| step.probe(&mut search, effort))?;
-            searches.push(search);
+            searches.push(Search::new(vector, metric, top, node.map(|it| it.number() as u64)));
         }
-        for step in self.steps.iter().filter(|step| !step.scanned.is_empty()) {
-            let parts = parts.min(step.scanned.len().div_ceil(256) as usize);
-            nearest::divide(&mut searches, parts, |part, searches| {
-                self.scan_part(step, (part, parts), searches)
-            })?;
+        // The indexes come first, so that what they find does not depend on the queries beside it.
+        self.steps.iter().try_for_each(|step| step.probe(&mut searches, effort, self.context))?;
+        for searches in searches.chunks_mut(QUERIES_AT_ONCE) {
+            for step in self.steps.iter().filter(|step| !step.scanned.is_empty()) {
+                let parts = parts.min(step.scanned.len().div_ceil(256) as usize);
+                nearest::divide(searches, parts, |part, searches| {
+                    self.scan_part(step, (part, parts), searches)
+                })?;
+            }
+            self.sources.iter().try_for_each(|source| self.scan_recent(source, searches))?;
         }
-        self.sources.iter().try_for_each(|source| self.scan_recent(source, &mut searches))?;
-        let node = |id: u64| NodeId { table: NodeTableId((id >> 32) as u32), row: id as u32 };
+        let node = |id: u64| NodeId::from_number(id as i64);
         let finish = |search: Search| search.finish().map(|(id, it)| (node(id), it)).collect();
         Ok(searches.into_iter().map(finish).collect())
     }

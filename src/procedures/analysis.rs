@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use ballroom_engines::{Adjacency, metrics};
 use ballroom_grammar::Span;
-use ballroom_storage::{Array, ColumnType, Data, Snapshot, Value};
+use ballroom_storage::{Array, ColumnType, Data, Map, Snapshot, Value};
 
-use super::arguments::Columns;
+use super::arguments::{Arguments, Columns};
 use super::projection::{Projection, Scope};
-use crate::call::Yield;
+use crate::call::{Argument, Signature, Yield};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::maintain::history::Retention;
@@ -152,6 +152,23 @@ impl Call {
         Ok(Self { analysis, subgraph, options, store, maintain, job })
     }
 
+    /// The call that a statement makes. Whether it writes was settled when that was bound.
+    pub fn of_statement(
+        analysis: &'static Analysis,
+        arguments: &[Argument],
+        signature: &Signature,
+    ) -> Result<Self> {
+        let Arguments { name, options } = Arguments::read(&analysis.usage(), arguments)?;
+        let call = Self::new(analysis, name, analysis.accept(options)?)?;
+        match ["store", "write"].into_iter().find(|it| call.options.has(it) && !signature.writes) {
+            Some(option) => Err(call
+                .options
+                .refuse(option, format!("option `{option}` cannot depend on the row"))
+                .with_hint("write the name out, or pass it as a parameter")),
+            None => Ok(call),
+        }
+    }
+
     pub fn scope<'a>(&'a self, snapshot: &'a Snapshot, context: &'a Context) -> Scope<'a> {
         Scope { snapshot, subgraph: self.subgraph.clone(), options: &self.options, context }
     }
@@ -180,7 +197,12 @@ impl Analysis {
         Options::new(&self.title(), &self.option_names(), given)
     }
 
-    pub fn title(&self) -> String {
+    /// The options of a stored call, whose errors point at `span`.
+    pub fn recall(&self, options: &Map, span: Span) -> Result<Options> {
+        Options::of_map(&self.title(), &self.option_names(), options, span)
+    }
+
+    fn title(&self) -> String {
         format!("`{}`", self.name)
     }
 }

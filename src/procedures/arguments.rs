@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use ballroom_grammar::Span;
-use ballroom_storage::{Map, Value};
+use ballroom_storage::{Map, NodeId, Value};
 
 use crate::call::{Argument, Yield};
+use crate::convert::FromValue;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::{Given, Options};
 
@@ -64,11 +65,6 @@ impl Arguments {
     }
 }
 
-/// Options that no statement spells out, such as those of a stored definition.
-pub(super) fn options_at(owner: &str, known: &[&str], map: &Map, span: Span) -> Result<Options> {
-    Options::of_map(owner, known, map, span)
-}
-
 /// The seed that every analysis takes.
 pub(super) fn seed(options: &mut Options) -> Result<u64> {
     Ok(options.integer("seed", 0..=i64::MAX as u64)?.unwrap_or(0))
@@ -85,6 +81,14 @@ pub(super) fn feature_names(options: &mut Options) -> Result<Vec<Arc<str>>> {
     names.sort();
     names.dedup();
     Ok(names)
+}
+
+/// The nodes in the option `source`.
+pub(super) fn source_nodes(options: &mut Options) -> Result<Option<Vec<NodeId>>> {
+    options.read("source", "a node or a list of nodes", |value| match value {
+        Value::Node(node) => Some(vec![*node]),
+        list => Vec::from_value(list),
+    })
 }
 
 /// Replaces a default with what was given, if anything was.

@@ -179,16 +179,7 @@ impl Procedure for Evolve {
         access: &mut Access,
         context: &Context,
     ) -> Result<Vec<Vec<Value>>> {
-        let Arguments { name, options } = Arguments::read(&EVOLVE.usage(), arguments)?;
-        let mut call = Call::new(&EVOLVE, name, EVOLVE.accept(options)?)?;
-        if let Some(option) =
-            ["store", "write"].into_iter().find(|it| call.options.has(it) && !signature.writes)
-        {
-            return Err(call
-                .options
-                .refuse(option, format!("option `{option}` cannot depend on the row"))
-                .with_hint("write the name out, or pass it as a parameter"));
-        }
+        let mut call = Call::of_statement(&EVOLVE, arguments, signature)?;
         let evolution = Evolution::read(&mut call.options)?;
         let (write, report) = (evolution.write.clone(), evolution.report.clone());
         call.job = Box::new(evolution);

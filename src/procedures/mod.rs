@@ -19,6 +19,7 @@ mod nearest;
 mod plot;
 mod projection;
 mod storing;
+mod succession;
 mod walks;
 
 use std::sync::Arc;

@@ -8,8 +8,8 @@ use ballroom_storage::{NodeId, Snapshot, Transaction, Value};
 
 use super::ANALYSES;
 use super::analysis::{Analysis, Call, Fitted, SUMMARY};
-use super::arguments::{Arguments, options_at, signature_columns, to_columns};
-use super::history::Succession;
+use super::arguments::{Arguments, signature_columns, to_columns};
+use super::succession::Succession;
 use crate::access::Access;
 use crate::call::{Argument, Procedure, Signature};
 use crate::context::Context;
@@ -49,17 +49,12 @@ impl Procedure for Installed {
         access: &mut Access,
         context: &Context,
     ) -> Result<Vec<Vec<Value>>> {
-        let Arguments { name, options } = Arguments::read(&self.0.usage(), arguments)?;
-        let call = Call::new(self.0, name, self.0.accept(options)?)?;
+        let call = Call::of_statement(self.0, arguments, signature)?;
         match &call.store {
             None => {
                 let rows = call.job.rows(&call.scope(access.current(), context));
                 rows.map_err(|error| call.options.locate(error))
             }
-            Some(_) if !signature.writes => Err(call
-                .options
-                .refuse("store", "option `store` cannot depend on the row")
-                .with_hint("write the name out, or pass it as a parameter")),
             Some(name) => {
                 let summary = store(&call, name, &self.1, access, context)?;
                 Ok(to_columns(summary.len(), [summary]))
@@ -215,7 +210,7 @@ fn recall(Definition { procedure, subgraph, options }: &Definition, span: Span) 
         let message = format!("a result was made by `{procedure}`, which is unknown");
         return Err(Error::new(ErrorKind::Storage, message));
     };
-    let options = options_at(&analysis.title(), &analysis.option_names(), options, span)?;
+    let options = analysis.recall(options, span)?;
     Call::new(analysis, subgraph.clone().map(|subgraph| (subgraph, span)), options)
 }
 

@@ -9,10 +9,10 @@ use ballroom_storage::{NodeId, Value};
 use rayon::prelude::*;
 
 use super::analysis::{Analysis, Job};
-use super::arguments::{feature_names, is_paper, seed, set};
+use super::arguments::{feature_names, is_paper, seed, set, source_nodes};
 use super::projection::{Projection, Scope, Wanted, Window};
 use crate::call::Yield;
-use crate::convert::FromValue;
+
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
 
@@ -42,7 +42,6 @@ pub(super) static WALKS: Analysis = Analysis {
 const DEFAULT_LENGTH: usize = 20;
 /// The most entries in all the walks of a call, which are held in memory together.
 const MOST_ENTRIES: usize = 100_000_000;
-const ALWAYS: Interval = Interval { start: i64::MIN, end: i64::MAX };
 
 #[derive(Clone, Copy, PartialEq)]
 enum Name {
@@ -104,16 +103,13 @@ fn prepare(options: &mut Options) -> Result<Box<dyn Job>> {
             Method::Csadw { features: feature_names(options)?, settings }
         }
     };
-    let nodes = |value: &Value| match value {
-        Value::Node(node) => Some(vec![*node]),
-        list => Vec::from_value(list),
-    };
+
     let is_timed = matches!(method, Method::Timed { .. });
     let walks = Walks {
         method,
         length: options.integer("length", 1..=100_000)?.unwrap_or(length),
         per_node: options.integer("per_node", 1..=1_000_000)?.unwrap_or(per_node),
-        sources: options.read("source", "a node or a list of nodes", nodes)?,
+        sources: source_nodes(options)?,
         weight: if is_timed { None } else { options.string("weight")? },
         seed,
     };
@@ -179,7 +175,7 @@ impl Walks {
             let walks = walks.chunks_exact_mut(self.length);
             if !is_ballroom {
                 for walk in walks {
-                    let window = ballroom.window_of(start, generator).unwrap_or(ALWAYS);
+                    let window = ballroom.window_of(start, generator).unwrap_or(Interval::ALWAYS);
                     temporal.walk(start, window, generator, walk);
                 }
                 return true;

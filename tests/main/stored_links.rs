@@ -53,6 +53,7 @@ fn a_revised_model_gives_what_a_new_process_does() {
         "CALL predict_links('g', {type: 'K', preset: 'paper', dim: 4, walks_per_node: 1, \
          walk_length: 5, store: 'm', maintain: true})",
     );
+    let reader = Database::open_read_only(folder.path()).unwrap();
     for step in 0..40_i64 {
         let [a, b] =
             [(); 2].map(|()| random.random_range(0..12) + 6000 * random.random_range(0..2));
@@ -67,14 +68,15 @@ fn a_revised_model_gives_what_a_new_process_does() {
             _ => format!("MATCH {node} DETACH DELETE a"),
         };
         run(&db, &write);
+        if step % 13 == 12 {
+            run(&db, "CHECKPOINT");
+        }
         if step % 3 > 0 {
             let fresh = Database::open_read_only(folder.path()).unwrap();
             for source in [a, b, 20] {
-                assert_eq!(
-                    best(&db, source, 500),
-                    best(&fresh, source, 500),
-                    "{source} after {write}"
-                );
+                let expected = best(&fresh, source, 500);
+                assert_eq!(best(&db, source, 500), expected, "{source} after {write}");
+                assert_eq!(best(&reader, source, 500), expected, "{source}, read after {write}");
             }
         }
     }
@@ -88,6 +90,8 @@ fn a_revised_blend_knows_new_links_and_nodes() {
     let targets =
         |source, top| best(&db, source, top).into_iter().map(|it| it.0).collect::<Vec<_>>();
     let (far, near) = (best(&db, 3000, 10), targets(7, 10));
+    let reader = Database::open_read_only(folder.path()).unwrap();
+    assert_eq!(best(&reader, 3000, 10), far);
 
     let link = format!(
         "MATCH (a:P {{id: 7}}), (b:P {{id: {}}}) CREATE (a)-[:K {{t: 60000}}]->(b)",
@@ -111,6 +115,9 @@ fn a_revised_blend_knows_new_links_and_nodes() {
     assert!(targets(120, 60).contains(&6000));
     assert!(targets(6001, 60).iter().filter(|&it| it / GROUP == 4).count() >= 20);
     assert_eq!(best(&db, 3000, 10), far);
+    // A reader revises it too: prepared again, it would score even the distant node anew.
+    assert_eq!(best(&reader, 3000, 10), far);
+    assert!(best(&reader, 6000, 10).iter().all(|it| (108..150).contains(&it.0)));
 
     // A ranking of all pairs prepares it again.
     run(&db, "CALL predict_links({model: 'm', top: 1})");

@@ -9,7 +9,6 @@ use crate::grouped::Grouped;
 use crate::random::Generator;
 use crate::{Edges, Graph, Interval};
 
-const ALWAYS: Interval = Interval { start: i64::MIN, end: i64::MAX };
 /// How far a node with no time looks for one.
 const STEPS_TO_FIND_A_TIME: usize = 20;
 const WINDOWS_PER_SPAN: u64 = 20;
@@ -68,7 +67,8 @@ impl Temporal {
         let moment = |time: Interval| time.start.clamp(span.start, span.end).abs_diff(span.start);
         let of_node = |node| {
             let times = self.steps.group(node).iter().map(Timed::time);
-            let mut moments: Vec<u64> = times.filter(|&it| it != ALWAYS).map(moment).collect();
+            let mut moments: Vec<u64> =
+                times.filter(|&it| it != Interval::ALWAYS).map(moment).collect();
             moments.dedup();
             variance(moments.into_iter())
         };
@@ -101,7 +101,7 @@ impl Temporal {
                 let Interval { start, end } = self.events[place as usize].time();
                 return Some(generator.random_range(start..=end.min(self.latest)));
             }
-            node = self.step(node, ALWAYS, generator)?;
+            node = self.step(node, Interval::ALWAYS, generator)?;
         }
         None
     }
@@ -126,7 +126,7 @@ fn index_steps(graph: &Graph) -> Grouped<Timed> {
     let own_time = |node: u32| graph.node_times.as_ref().and_then(|times| times[node as usize]);
     let ends = graph.edges.iter().flat_map(ends).filter(|(from, to, _)| from != to);
     let steps = ends.map(|(from, to, time)| {
-        (from as usize, Timed::new(to, time.or_else(|| own_time(to)).unwrap_or(ALWAYS)))
+        (from as usize, Timed::new(to, time.or_else(|| own_time(to)).unwrap_or(Interval::ALWAYS)))
     });
     let mut steps = Grouped::new(graph.node_count(), steps);
     steps.groups_mut().into_par_iter().for_each(|steps| {

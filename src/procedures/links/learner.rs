@@ -14,7 +14,7 @@ use crate::error::{ErrorKind, Result};
 use crate::maintain::{Maintainer, Needs, Update};
 use crate::options::Options;
 use crate::procedures::analysis::Fitted;
-use crate::procedures::arguments::{feature_names, is_paper, options_at, seed};
+use crate::procedures::arguments::{feature_names, is_paper, seed};
 use crate::procedures::embed::{EMBED, Embedder, Embedding};
 use crate::procedures::projection::{self, Projection, Scope};
 use crate::results::Definition;
@@ -262,8 +262,7 @@ fn embedder_of(scope: &Scope, name: &str) -> Result<Option<Embedder>> {
         return embedder_of(scope, model);
     }
     options.retain(|option, _| !matches!(&**option, "store" | "maintain"));
-    let mut options =
-        options_at(&EMBED.title(), &EMBED.option_names(), &options, scope.options.span())?;
+    let mut options = EMBED.recall(&options, scope.options.span())?;
     Embedder::read(&mut options).map(Some)
 }
 

@@ -18,7 +18,7 @@ pub(super) use self::learner::regression;
 use self::predictor::Predictor;
 pub(crate) use self::stored::link_score;
 use super::analysis::{Analysis, Fitted, Job, OptionNames};
-use super::arguments::to_columns;
+use super::arguments::{source_nodes, to_columns};
 use super::projection::Scope;
 use crate::call::Yield;
 use crate::convert::FromValue;
@@ -187,16 +187,12 @@ pub(super) fn relations(
 
 impl Selection {
     fn read(options: &mut Options) -> Result<Self> {
-        let nodes = |value: &Value| match value {
-            Value::Node(node) => Some(vec![*node]),
-            list => Vec::from_value(list),
-        };
         let is_percent =
             |value: &Value| f64::from_value(value).filter(|p| (0.0..=100.0).contains(p));
         let selection = Self {
             top: options.count("top")?,
             percent: options.read("percent", "a number from 0 to 100", is_percent)?,
-            sources: options.read("source", "a node or a list of nodes", nodes)?,
+            sources: source_nodes(options)?,
         };
         if selection.percent.is_some() && (selection.top.is_some() || selection.sources.is_some()) {
             return Err(

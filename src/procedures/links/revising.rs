@@ -1,6 +1,7 @@
 //! Brings a stored model that is ready for one commit to another, at a cost that follows the
 //! writes between them.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -18,6 +19,8 @@ use crate::query::subgraph::Filter;
 const FEWEST_EDGES: usize = 50_000;
 /// A larger one is once it has had a change for this many of its edges.
 const EDGES_PER_CHANGE: usize = 100;
+/// So it is if another process has made more writes than this, to any part of the graph.
+const MOST_WRITES: usize = 1 << 16;
 
 /// What a stored model reads from the graph.
 pub(super) struct Inputs {
@@ -71,11 +74,19 @@ impl Ready {
         &self,
         scope: &Scope,
         own: &Snapshot,
-        writes: &[Change],
+        writes: Option<&[Change]>,
     ) -> Result<Option<Self>> {
         let Origin { inputs, needs, filter } = &*self.origin;
+        let snapshots = [own, scope.snapshot];
+        let writes = match writes {
+            Some(writes) => Some(Cow::Borrowed(writes)),
+            None => {
+                maintain::writes_between(snapshots, filter, needs, MOST_WRITES)?.map(Cow::Owned)
+            }
+        };
+        let Some(writes) = writes else { return Ok(None) };
         let comparison = Comparison {
-            snapshots: [own, scope.snapshot],
+            snapshots,
             filters: [filter; 2],
             needs,
             latest: self.latest,

@@ -12,7 +12,7 @@ use super::{PREDICT_LINKS, Wanted};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
-use crate::procedures::arguments::options_at;
+
 use crate::procedures::projection::Scope;
 use crate::results::Definition;
 
@@ -37,9 +37,7 @@ impl<'a> Stored<'a> {
         };
         let is_learnt = |option: &str| !matches!(option, "store" | "maintain" | "top" | "percent");
         definition.options.retain(|option, _| is_learnt(option));
-        let (title, span) = (PREDICT_LINKS.title(), scope.options.span());
-        let mut options =
-            options_at(&title, &PREDICT_LINKS.option_names(), &definition.options, span)?;
+        let mut options = PREDICT_LINKS.recall(&definition.options, scope.options.span())?;
         let edge_type = Some(String::from_utf8_lossy(&edge_type).into());
         let wanted = wanted.or(Wanted { edge_type, ..Wanted::read(&mut options)? });
         let learner = Learner::read(&mut options)?;
@@ -58,7 +56,8 @@ pub(super) fn load(
     let subgraph = scope.subgraph.as_ref().map(|(name, _)| name);
     let Wanted { edge_type, directed, repeats } = wanted;
     let key = format!("links {:?}", (name, subgraph, edge_type, directed, repeats));
-    let revise = |ready: &Ready, own: &Snapshot, writes: &[_]| ready.revised(scope, own, writes);
+    let revise =
+        |ready: &Ready, own: &Snapshot, writes: Option<&[_]>| ready.revised(scope, own, writes);
     let revise = is_for_named.then_some(&revise as _);
     let ready = scope.context.cache().follow(key, scope.snapshot, scope.context, revise, || {
         let Stored { learner, scope, wanted, bytes } = Stored::read(scope, name, wanted)?;

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use ballroom_engines::features::{self, Encoder, Features, Values};
 use ballroom_engines::{Matrix, SparseMatrix};
-use ballroom_storage::{Array, Column, ColumnType, Data, NodeId, Value};
+use ballroom_storage::{Column, ColumnType, Data, NodeId, Value};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::{Projection, Scope};
 use crate::convert::FromValue;
 use crate::error::{Error, Result};
+use crate::results;
 
 /// Wide vectors are read about this many numbers at a time, so that sparse ones never unfold whole.
 const NUMBERS_AT_ONCE: usize = 1 << 18;
@@ -80,7 +81,7 @@ impl Scope<'_> {
     ) -> Result<Vec<features::Column>> {
         let mut columns = Vec::new();
         for name in names {
-            for source in self.sources(projection, name)? {
+            for source in self.sources(projection, name) {
                 self.context.check_cancelled()?;
                 let (name, node_type) = (name.to_string(), source.node_type);
                 for values in self.feature_values(projection, &name, &source)? {
@@ -99,7 +100,7 @@ impl Scope<'_> {
 
     fn values_if_any(&self, projection: &Projection, name: &str) -> Result<Vec<Value>> {
         let mut values = vec![Value::Null; projection.nodes.len()];
-        for Source { offset, rows, column, .. } in self.sources(projection, name)? {
+        for Source { offset, rows, column, .. } in self.sources(projection, name) {
             let slots = values[offset as usize..].iter_mut();
             slots.zip(column.gather(rows)?.iter()).for_each(|(slot, value)| *slot = value);
         }
@@ -180,23 +181,20 @@ impl Scope<'_> {
     }
 
     /// The node types that have a property or result.
-    fn sources<'a>(&'a self, projection: &'a Projection, name: &str) -> Result<Vec<Source<'a>>> {
+    fn sources<'a>(&'a self, projection: &'a Projection, name: &str) -> Vec<Source<'a>> {
         let mut sources = Vec::new();
         for (node_type, it) in projection.nodes.types().iter().enumerate() {
-            let nodes = self.snapshot.nodes(it.table)?;
-            let property = nodes.schema().column(name).map(|column| column.id);
-            let id = property.or_else(|| self.snapshot.catalog().result(name).map(|it| it.column));
-            if let Some(column) = id.and_then(|id| nodes.column(id)) {
+            if let Some(column) = results::column(self.snapshot, it.table, name) {
                 let offset = projection.nodes.offsets()[node_type];
                 sources.push(Source { node_type, offset, rows: &it.rows, column });
             }
         }
-        Ok(sources)
+        sources
     }
 
     /// Fails if no node type has the property or result that `option` names, unless there is none.
     fn check_property(&self, projection: &Projection, option: &str, name: &str) -> Result<()> {
-        if projection.nodes.len() == 0 || !self.sources(projection, name)?.is_empty() {
+        if projection.nodes.len() == 0 || !self.sources(projection, name).is_empty() {
             return Ok(());
         }
         let results = self.snapshot.catalog().results();
@@ -248,19 +246,25 @@ fn unless_all_missing<T>(values: Vec<Option<T>>) -> Option<Vec<Option<T>>> {
 }
 
 fn sparse_vectors(source: &Source, length: usize) -> Result<Values> {
-    let non_zeros = |array: &Array, row: usize| -> Option<Vec<(u32, f32)>> {
-        let Data::Vector { values, .. } = &array.data else { return None };
-        let numbers = (0..).zip(values[row * length..][..length].iter().copied());
-        (!array.is_null(row)).then(|| numbers.filter(|&(_, number)| number != 0.0).collect())
-    };
     let chunks = source.rows.par_chunks(NUMBERS_AT_ONCE.div_ceil(length)).map(|rows| {
-        let array = source.column.gather(rows)?;
-        Ok::<Vec<_>, Error>((0..rows.len()).map(|row| non_zeros(&array, row)).collect())
+        let (array, mut chunk) = (source.column.gather(rows)?, SparseMatrix::new(length));
+        let mut present = Vec::with_capacity(rows.len());
+        for row in 0..rows.len() {
+            let numbers = match &array.data {
+                Data::Vector { values, .. } if !array.is_null(row) => {
+                    &values[row * length..][..length]
+                }
+                _ => &[],
+            };
+            chunk.push_row((0..).zip(numbers.iter().copied()).filter(|&(_, number)| number != 0.0));
+            present.push(!numbers.is_empty());
+        }
+        Ok::<_, Error>((chunk, present))
     });
     let (mut rows, mut present) = (SparseMatrix::new(length), Vec::new());
-    for row in chunks.collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-        present.push(row.is_some());
-        rows.push_row(row.unwrap_or_default());
+    for (chunk, its_present) in chunks.collect::<Result<Vec<_>>>()? {
+        rows.append(chunk);
+        present.extend(its_present);
     }
     Ok(Values::SparseVectors { rows, present })
 }
