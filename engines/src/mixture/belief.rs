@@ -6,18 +6,45 @@ use super::clusters::Clusters;
 use super::prior::{Conjugate, Moments};
 use super::{Options, Prior};
 
-/// The tuned belief in round clusters of one size weighs this many times as much as all points.
+/// The tuned belief in clusters of one shape and size weighs this many times as much as all points.
 const FIRMNESS: f64 = 3.0;
 
+/// The shape that the tuned prior expects of every cluster.
+#[derive(Clone, Copy)]
+pub(super) enum Shape {
+    /// This decides the count, as it favours the cuts across which the points vary most.
+    Round,
+    /// Mostly that of the clusters' pooled covariance. This places the borders better.
+    Shared,
+}
+
+impl Shape {
+    fn pooled_share(self) -> f64 {
+        match self {
+            Self::Round => 0.0,
+            Self::Shared => 0.75,
+        }
+    }
+}
+
+/// What the tuned prior takes as given.
+#[derive(Clone, Copy)]
+pub(super) struct Belief {
+    /// The share of the variance within clusters that a further cluster must take off.
+    ///
+    /// Real clusters are not Gaussian, so with a fixed α more points always buy more clusters. This
+    /// price grows with the points, as the gain does, so the count depends on their shape alone.
+    pub price: f64,
+    pub shape: Shape,
+    /// The least mean squared distance of a cluster's points from its centre.
+    pub grain: f64,
+}
+
 /// The prior for points that are divided into these clusters.
-///
-/// Under the tuned one a further cluster must take the share `price` off the variance within
-/// clusters. Real clusters are not Gaussian, so with a fixed α more points always buy more clusters.
-/// This price grows with the points, as the gain does, so the count depends on their shape alone.
 pub(super) fn conjugate(
     clusters: &Clusters,
     width: usize,
-    price: f64,
+    Belief { price, shape, grain }: Belief,
     options: &Options,
 ) -> Conjugate {
     let all = clusters.moments[1..].iter().fold(clusters.moments[0].clone(), |a, b| a.union(b));
@@ -31,13 +58,19 @@ pub(super) fn conjugate(
         Prior::Tuned => {
             let spread: f64 = clusters.moments.iter().map(Moments::spread).sum();
             let spare = (all.count - clusters.count() as f64).max(1.0);
-            let within = floor + spread.max(0.0) / (spare * width as f64);
+            let within = floor + (spread / spare).max(grain) / width as f64;
             let freedom = width as f64 + FIRMNESS * all.count;
+            let entry = |row, column| {
+                let pooled =
+                    clusters.moments.iter().map(|it| it.count * it.covariance(row, column));
+                let (pooled, share) = (pooled.sum::<f64>() / spare, shape.pooled_share());
+                freedom * (share * pooled + (1.0 - share) * within * f64::from(row == column))
+            };
             Conjugate {
                 log_concentration: -price * entries / 2.0 / fit_weight,
                 mean_strength: within / (floor + variance),
                 freedom,
-                scatter: Mat::<f64>::identity(width, width) * (freedom * within),
+                scatter: Mat::from_fn(width, width, entry),
                 fit_weight,
             }
         }

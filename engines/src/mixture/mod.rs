@@ -6,6 +6,7 @@
 
 mod belief;
 mod clusters;
+mod pieces;
 mod prior;
 mod proposals;
 mod search;
@@ -31,6 +32,7 @@ const WIDEST_UNPROJECTED: usize = 512;
 pub enum Prior {
     /// On the 32 leading principal components, a firm belief that clusters are round and as tight
     /// as those found so far, and an α so small that each must explain up to 2% of the rest.
+    /// The borders are then settled under the shape that the clusters share.
     #[default]
     Tuned,
     /// MGTCOM's, on all coordinates: ν₀ = d + 1 and Ψ₀ = 0.05 × the covariance of all points.
@@ -163,12 +165,8 @@ fn fit_from(
         Prior::Paper => Space::centred(input),
     };
     let points = &space.place(input, monitor)?;
-    let search = Search::new(points, options, monitor)?;
-    let State { clusters, prior, converged, .. } = match (start, options.k) {
-        (Some(start), _) => search.starting_at(start.labels)?,
-        (None, Some(k)) => search.with_count(k)?,
-        (None, None) => search.afresh()?,
-    };
+    let search = Search::new(points, space.grain(), options, monitor)?;
+    let State { clusters, prior, converged, .. } = search.run(start.map(|start| start.labels))?;
     let prior = &prior;
 
     // The model has the last word, so that it places these points as the partition does.

@@ -1,15 +1,18 @@
 //! The search for the most probable partition.
 
+use super::belief::{self, Belief, Shape};
 use super::clusters::{self, Clusters};
 use super::prior::Conjugate;
 use super::proposals::Proposer;
-use super::{Options, Prior, belief};
+use super::{Options, Prior, pieces};
 use crate::{Matrix, Monitor, Progress, Result, kmeans, points, random};
 
 /// The most EM iterations between two rounds of splits or merges.
 const ITERATIONS_PER_ROUND: usize = 10;
 /// The search ends after this many rounds in a row that find nothing more probable.
 const PATIENCE: usize = 3;
+/// The tries of k-means where its count is to be kept.
+const RESTARTS: usize = 10;
 const MOST_STARTING_CLUSTERS: usize = 100;
 /// The tuned prior's count does not depend on the number of points, so this many decide it.
 const SAMPLE: usize = 10_000;
@@ -21,10 +24,11 @@ const PRICES: (f64, f64) = (0.002, 0.02);
 const SHARE_OF_GAIN: f64 = 0.6;
 const TRIAL_COUNTS: [usize; 4] = [4, 8, 16, 32];
 
+#[derive(Clone, Copy)]
 pub(super) struct Search<'a> {
     points: &'a Matrix,
     options: &'a Options,
-    price: f64,
+    belief: Belief,
     monitor: &'a dyn Monitor,
 }
 
@@ -43,12 +47,18 @@ impl State {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(points: &'a Matrix, options: &'a Options, monitor: &'a dyn Monitor) -> Result<Self> {
-        let mut search = Self { points, options, price: 0.0, monitor };
+    pub fn new(
+        points: &'a Matrix,
+        grain: f64,
+        options: &'a Options,
+        monitor: &'a dyn Monitor,
+    ) -> Result<Self> {
+        let belief = Belief { price: 0.0, shape: Shape::Round, grain };
+        let mut search = Self { points, options, belief, monitor };
         if options.prior == Prior::Tuned && options.k.is_none() {
             let (sample, options) = (search.sample(), &Options { resolution: 1.0, ..*options });
             let points = sample.as_ref().unwrap_or(points);
-            search.price = Search { points, options, ..search }.fair_price()?;
+            search.belief.price = Search { points, options, ..search }.fair_price()?;
         }
         Ok(search)
     }
@@ -82,17 +92,40 @@ impl<'a> Search<'a> {
         })
     }
 
+    /// The most probable clusters, from some labels or from nothing.
+    pub fn run(&self, start: Option<Vec<u32>>) -> Result<State> {
+        let found = match (start, self.options.k) {
+            (Some(labels), Some(_)) => return self.finish(labels, true),
+            (None, Some(k)) => return self.finish(self.k_means(k, RESTARTS)?, true),
+            (Some(labels), None) => self.starting_at(labels)?,
+            (None, None) => match self.sample().filter(|_| self.options.prior == Prior::Tuned) {
+                Some(sample) => {
+                    let found = Search { points: &sample, ..*self }.run(None)?;
+                    let components = found.clusters.components(&found.prior)?;
+                    let labels = clusters::assign(self.points, &components, self.monitor)?;
+                    return self.finish(labels, found.converged);
+                }
+                None => self.afresh()?,
+            },
+        };
+        match self.options.prior {
+            Prior::Paper => Ok(found),
+            Prior::Tuned => self
+                .finish(pieces::rejoin(found.clusters, self.options.resolution), found.converged),
+        }
+    }
+
+    /// Settles the borders of clusters whose count is decided.
+    fn finish(&self, labels: Vec<u32>, converged: bool) -> Result<State> {
+        let belief = Belief { shape: Shape::Shared, ..self.belief };
+        Ok(State { converged, ..Self { belief, ..*self }.settle(labels)? })
+    }
+
     /// Searches with no idea of the count.
-    pub fn afresh(&self) -> Result<State> {
+    fn afresh(&self) -> Result<State> {
         let rows = self.points.rows;
         if self.options.prior == Prior::Paper {
             return self.starting_at(self.k_means(2, 1)?);
-        }
-        if let Some(sample) = self.sample() {
-            let found = Search { points: &sample, ..*self }.afresh()?;
-            let components = found.clusters.components(&found.prior)?;
-            let state = self.settle(clusters::assign(self.points, &components, self.monitor)?)?;
-            return Ok(State { converged: found.converged, ..state });
         }
         // No single split pays on clusters that lie evenly, as on a grid, and no single merge
         // on the many pieces of one round cluster. So the count is approached from both sides.
@@ -103,26 +136,17 @@ impl<'a> Search<'a> {
         // best shared out among several is never merged.
         let mut count = best.clusters.count();
         while count > 1 && count + 2 > best.clusters.count() {
-            let fresh = self.with_count(count)?;
+            let fresh = self.settle(self.k_means(count, RESTARTS)?)?;
             best = State { converged: best.converged, ..best.or_better(fresh) };
             count -= count.div_ceil(12);
         }
         Ok(best)
     }
 
-    /// The clusters that EM makes of those of k-means.
-    pub fn with_count(&self, k: usize) -> Result<State> {
-        self.settle(self.k_means(k, kmeans::Options::default().restarts)?)
-    }
-
-    /// Settles the clusters and then, unless `k` is given, splits and merges while that leads
-    /// anywhere.
-    pub fn starting_at(&self, labels: Vec<u32>) -> Result<State> {
+    /// Settles the clusters, and then splits and merges while that leads anywhere.
+    fn starting_at(&self, labels: Vec<u32>) -> Result<State> {
         let Self { points, options, monitor, .. } = *self;
         let mut state = self.settle(labels)?;
-        if options.k.is_some() {
-            return Ok(state);
-        }
         let mut generator =
             (options.prior == Prior::Paper).then(|| random::stream(options.seed, &[0, 0]));
         let (mut best, mut best_score) = (state.clusters.labels.clone(), state.score);
@@ -173,7 +197,7 @@ impl<'a> Search<'a> {
     }
 
     fn rate(&self, clusters: Clusters) -> Result<State> {
-        let prior = belief::conjugate(&clusters, self.points.columns, self.price, self.options);
+        let prior = belief::conjugate(&clusters, self.points.columns, self.belief, self.options);
         Ok(State { score: clusters.score(&prior)?, clusters, prior, converged: true })
     }
 }

@@ -8,6 +8,8 @@ const WIDEST_DECOMPOSED: usize = 512;
 const SUBSPACE_ITERATIONS: usize = 5;
 /// An axis with less than this share of the first one's variance shows only rounding error.
 const LEAST_VARIANCE: f64 = 1e-6;
+/// Directions whose cosine to their mean is above about 0.975 are as good as one.
+const FINEST_DIRECTIONS: f64 = 0.05;
 
 /// A shift to the mean and, if there are axes, a projection onto them.
 #[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -54,6 +56,12 @@ impl Space {
             axes: Some(Matrix { rows, columns: points.columns, values }),
             is_spherical,
         })
+    }
+
+    /// The mean squared distance from their centre below which clusters gain nothing by a split.
+    /// Only directions have a scale: without this, the faintest noise in clean groups would be cut up.
+    pub fn grain(&self) -> f64 {
+        if self.is_spherical { FINEST_DIRECTIONS } else { 0.0 }
     }
 
     /// The points in these coordinates.

@@ -68,6 +68,20 @@ fn diffuse_points_get_clusters_and_a_round_cloud_does_not() {
 }
 
 #[test]
+fn long_clusters_stay_whole() {
+    for columns in [3, 8] {
+        let (mut points, truth) = around(&centres(4, columns, 0.0), 4000, 0);
+        let centres = centres(4, columns, 60.0);
+        for (row, &cluster) in truth.iter().enumerate() {
+            let point = points.row_mut(row);
+            point[cluster as usize % columns] *= 6.0;
+            point.iter_mut().zip(&centres[cluster as usize]).for_each(|(x, centre)| *x += centre);
+        }
+        assert_eq!(mix(&points, &Default::default()).partition, Partition::from_labels(&truth));
+    }
+}
+
+#[test]
 fn the_mixture_finds_clusters_on_a_grid() {
     let grid: Vec<_> = (0..9).map(|at| vec![(at / 3 * 12) as f32, (at % 3 * 12) as f32]).collect();
     let (points, truth) = around(&grid, 2700, 0);
