@@ -8,8 +8,8 @@
 //! is the [propagated](crate::propagate) features, so that training starts from a good embedding.
 //! With a time task every node has a learned row, which starts from ballroom contexts; without
 //! one, none has. A further loss keeps the output from drifting far from the input. And closeness
-//! is the cosine, so that the margin cannot be met by scaling up, and the vectors have length 1.
-//! Their last dimension is the node's popularity.
+//! is the cosine, so that the margin cannot be met by scaling up. A vector's length is set
+//! afterwards, from its node's degree.
 
 mod contexts;
 mod eras;

@@ -77,7 +77,7 @@ pub struct Options {
     pub time_weight: Option<f32>,
     /// The weight of the loss that ties the tuned network's output to its input.
     pub drift_weight: f32,
-    /// The largest share of a tuned vector's squared length that goes to its node's popularity.
+    /// How much a node's degree counts in its tuned vector. With 0 the vectors have length 1.
     pub popularity: f32,
     /// The weight of the cluster loss, in [`train_clustered`](super::train_clustered).
     pub cluster_weight: f32,
@@ -109,7 +109,7 @@ impl Default for Options {
             topology_weight: 1.0,
             time_weight: None,
             drift_weight: 1.0,
-            popularity: 0.7,
+            popularity: 1.0,
             cluster_weight: 0.3,
             rounds: None,
         }
@@ -166,7 +166,7 @@ impl Options {
         within("topology_weight", self.topology_weight, 0.0..=1000.0)?;
         within("time_weight", self.time_weight.unwrap_or(0.0), 0.0..=1000.0)?;
         within("drift_weight", self.drift_weight, 0.0..=1000.0)?;
-        within("popularity", self.popularity, 0.0..=0.99)?;
+        within("popularity", self.popularity, 0.0..=3.0)?;
         let Self { dim, heads, tasks, .. } = self;
         if !dim.is_multiple_of(*heads) {
             let message = format!("`dim` ({dim}) must be a multiple of `heads` ({heads})");

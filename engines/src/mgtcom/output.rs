@@ -1,8 +1,9 @@
 //! Turns the tuned network's rows into the vectors that users get.
 //!
-//! Each node type is centred, and the last dimension is given to the node's popularity. Training
-//! compares directions, which say where a node's links go but not how many it has. With popularity
-//! an inner product also ranks a link to a hub above one to a leaf.
+//! Each node type is centred, and then popularity is added. Training compares directions, which say
+//! where a node's links go but not how many it has. So a vector's length grows with its node's
+//! degree, and all vectors lean alike into the last dimension. An inner product then ranks a link to
+//! a hub above one to a leaf, while cosines keep their order.
 
 use crate::linalg::normalize_rows;
 use crate::offsets::Offsets;
@@ -10,15 +11,19 @@ use crate::{Adjacency, Graph, Matrix};
 
 /// Shorter vectors cannot spare a dimension.
 const SHORTEST_WITH_POPULARITY: usize = 8;
-/// A node's share of popularity is half of the largest at this many times the mean degree.
-const HALFWAY: f32 = 2.0;
+/// At a popularity of 1: the last dimension's share of the squared length, and the power of the
+/// degree that is the length.
+const LEAN: f32 = 0.3;
+const POWER: f32 = 0.25;
+/// Added to each degree, so that a node with no edges keeps a direction.
+const LEAST_DEGREE: f32 = 0.1;
 
 /// How many of `dim` dimensions are not popularity.
 pub(super) fn free_dimensions(dim: usize) -> usize {
     dim - usize::from(dim >= SHORTEST_WITH_POPULARITY)
 }
 
-/// Takes the popularity out of a tuned model's vectors, and restores their length. Clusters are
+/// Takes the popularity out of a tuned model's vectors, which leaves them of length 1. Clusters are
 /// fitted to these directions, or they would part a community's hubs from its other members.
 pub fn keep_directions(rows: &mut Matrix) {
     let free = free_dimensions(rows.columns);
@@ -31,21 +36,15 @@ pub fn keep_directions(rows: &mut Matrix) {
 pub(super) struct Output {
     offsets: Offsets,
     mean_degree: f32,
-    largest_share: f32,
+    popularity: f32,
 }
 
 impl Output {
     /// Fits to the rows of the training graph, and finishes them.
-    pub fn fit(
-        graph: &Graph,
-        adjacency: &Adjacency,
-        largest_share: f32,
-        rows: &mut Matrix,
-    ) -> Self {
+    pub fn fit(graph: &Graph, adjacency: &Adjacency, popularity: f32, rows: &mut Matrix) -> Self {
         keep_directions(rows);
         let mean_degree = (adjacency.entry_count() as f32 / rows.rows.max(1) as f32).max(1.0);
-        let output =
-            Self { offsets: Offsets::fit(graph, rows, |_| true), mean_degree, largest_share };
+        let output = Self { offsets: Offsets::fit(graph, rows, |_| true), mean_degree, popularity };
         output.finish(graph, adjacency, rows);
         output
     }
@@ -60,14 +59,16 @@ impl Output {
         self.offsets.remove(graph, rows, |_| true);
         normalize_rows(rows);
         let free = free_dimensions(rows.columns);
-        for node in 0..rows.rows {
-            let (direction, [popularity]) = rows.row_mut(node).split_at_mut(free) else { return };
-            let degree = adjacency.degree(node as u32) as f32;
-            let share = self.largest_share * degree / (degree + HALFWAY * self.mean_degree);
-            direction.iter_mut().for_each(|value| *value *= (1.0 - share).sqrt());
-            *popularity = share.sqrt();
+        if free == rows.columns {
+            return;
         }
-        // A node may have had no direction.
-        normalize_rows(rows);
+        let lean = LEAN * self.popularity;
+        for node in 0..rows.rows {
+            let degree = adjacency.degree(node as u32) as f32 + LEAST_DEGREE;
+            let length = (degree / self.mean_degree).powf(POWER * self.popularity);
+            let row = rows.row_mut(node);
+            row.iter_mut().for_each(|value| *value *= length * (1.0 - lean).sqrt());
+            row[free] = length * lean.sqrt();
+        }
     }
 }
