@@ -24,6 +24,8 @@ use crate::{Error, Graph, Matrix, Monitor, Result, points};
 const LARGEST_PASS: usize = 1 << 27;
 /// The queries of a step unless the options say: with the whole graph, and with a sample.
 const BATCHES: (usize, usize) = (16_384, 1024);
+/// The whole graph is embedded at most this often in an epoch, so that its cost grows as the graph.
+const MOST_PASSES: usize = 4;
 /// How much faster than the tuned network's weights the learned rows move. A row acts alone, where
 /// a weight acts with all the others of its matrix.
 const ROW_RATE: f64 = 20.0;
@@ -93,7 +95,8 @@ impl<'a> Trainer<'a> {
     }
 
     pub fn steps_per_epoch(&self) -> usize {
-        let usual = if self.sampler.is_some() { BATCHES.1 } else { BATCHES.0 };
+        let whole = BATCHES.0.max(self.queries.len().div_ceil(MOST_PASSES));
+        let usual = if self.sampler.is_some() { BATCHES.1 } else { whole };
         self.queries.len().div_ceil(self.options.batch.unwrap_or(usual)).max(1)
     }
 
