@@ -37,17 +37,24 @@ TASKS = {"topology": ["topology"], "time": ["time"], "both": ["topology", "time"
 
 @dataclass(frozen=True)
 class Labelled:
-    """A data set with a ground truth, of which `patterns` may pick a part."""
+    """A data set with a ground truth, of which `patterns` may pick a part after `change`."""
 
     folder: str
     classes: int
     features: tuple[str, ...] = ()
     truth: str = "label"
     patterns: str | None = None
+    change: str = ""
 
 
 LABELLED = {
     "cora": Labelled("cora", 7, ("features",)),
+    "cora-noise": Labelled(
+        "cora",
+        7,
+        ("features", "noise"),
+        change="MATCH (p:Paper) SET p.noise = toString(id(p) % 5);",
+    ),
     "citeseer": Labelled("citeseer", 6, ("features",)),
     "email-eu-core": Labelled("email-eu-core", 42),
     "primary-school": Labelled("primary-school", 11),
@@ -102,7 +109,8 @@ def labels(bench: Bench, name: str, options: Options, scratch: Path) -> Figures:
     load = loading(manifest, bench.data / labelled.folder)
     database = bench.copy_of(labelled.folder, load, scratch)
     graph = "'part', " if labelled.patterns else ""
-    script = f"CREATE SUBGRAPH part AS {labelled.patterns};" if labelled.patterns else ""
+    script = labelled.change
+    script += f"CREATE SUBGRAPH part AS {labelled.patterns};" if labelled.patterns else ""
     truth = f"truth: '{labelled.truth}', label: '{manifest['labelled_type']}'"
     training = {**options, **({"features": labelled.features} if labelled.features else {})}
 

@@ -12,7 +12,7 @@ use crate::{Adjacency, Matrix, Monitor, Result, random};
 /// vectors have begun to blur, so a step must gain clearly, and half as much as the one before.
 const DEPTHS: [usize; 3] = [8, 12, 20];
 /// A gain is clear at this many standard errors.
-const CLEAR: f32 = 2.0;
+const CLEAR: f32 = 3.0;
 const HIDDEN_SHARE: f64 = 0.1;
 const MOST_HIDDEN: f64 = 20_000.0;
 /// The false partners that each hidden edge is ranked among.

@@ -1,8 +1,8 @@
 //! Embeddings with no training: features, averaged over ever wider neighbourhoods.
 //!
 //! Each node starts from its features, reduced by a truncated singular value decomposition and
-//! centred within its type. Where they cannot fill the embedding, or there are none, the graph's
-//! leading eigenvectors do. A round mixes each node's vector with the mean of its neighbours' and
+//! centred within its type. Where they are few, missing or unrelated to the edges, the graph's
+//! leading eigenvectors join them. A round mixes each node's vector with the mean of its neighbours' and
 //! with its start, then scales it to length 1. The result is the principal
 //! components of the last round, again with rows of length 1.
 //!
@@ -11,6 +11,7 @@
 //! number is chosen on hidden edges. Scaling lets a hub, whose mean is short, say as much to
 //! its neighbours as any node does.
 
+mod agreement;
 mod depth;
 mod diffusion;
 mod places;

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::Smoother;
+use super::agreement::Peers;
 use super::places::Places;
 use crate::features::Features;
 use crate::linalg::{CHUNK, leading_eigenvectors, normalize_rows, sparse_product};
@@ -13,15 +14,24 @@ use crate::{Adjacency, Error, Graph, Matrix, Monitor, Result, SparseMatrix};
 const NEGLIGIBLE: f64 = 1e-5;
 /// With this many features, the length of a node's vector says little beside its direction.
 const DIRECTIONAL: usize = 16;
+/// Features that agree less than this along edges cannot find the graph's communities alone.
+const TELLING_AGREEMENT: f32 = 0.08;
+/// The squared length of a place beside features that do not agree at all.
+const BESIDE_NOISE: f32 = 0.36;
+/// Features fade if none of their axes correlates this much between peers, though only so far.
+const TELLING_CORRELATION: f32 = 0.2;
+const FAINTEST: f32 = 0.1;
 
 /// A node's vector is its features along some axes, then its place in the fitted graph.
 #[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(super) struct Start {
-    /// A row per feature.
+    /// A row per feature. An axis is the longer, the more alike linked nodes are along it.
     axes: Matrix,
     offsets: Offsets,
     /// What brings the centred features to a mean square length of 1.
     scale: f32,
+    /// The length that they then get.
+    strength: f32,
     /// It has no columns if the features say enough.
     places: Places,
     /// What a place weighs in a node that has features. In one that has none it weighs 1.
@@ -40,26 +50,43 @@ impl Start {
     ) -> Result<(Self, Matrix)> {
         let nodes = graph.node_count();
         // Propagation changes which directions lead, so there are more than the result will have.
-        let axes = match features {
+        let mut axes = match features {
             Some(features) => feature_axes(adjacency, &features.values, 2 * dim, seed, monitor)?,
             None => Matrix::default(),
         };
-        let mut reduced = reduce(features, &axes, nodes);
-        let has_features = |node: usize| features.is_some_and(|all| all.present[node]);
-        let (offsets, uncentred) = (Offsets::fit(graph, &reduced, has_features), energy(&reduced));
-        offsets.remove(graph, &mut reduced, has_features);
-        let (described, energy) =
-            ((0..nodes).filter(|&node| has_features(node)).count(), energy(&reduced));
+        let present = features.map_or(&[][..], |features| &features.present);
+        let has_features = |node: usize| present.get(node) == Some(&true);
+        let centred = |axes: &Matrix| {
+            let mut reduced = reduce(features, axes, nodes);
+            let (offsets, uncentred) =
+                (Offsets::fit(graph, &reduced, has_features), energy(&reduced));
+            offsets.remove(graph, &mut reduced, has_features);
+            (reduced, offsets, uncentred)
+        };
+        let peers = Peers::draw(graph, adjacency, present, seed);
+        let correlations = peers.correlations(&centred(&axes).0);
+        for (value, correlation) in axes.values.iter_mut().zip(correlations.iter().cycle()) {
+            *value *= correlation.sqrt();
+        }
+        let strength = correlations.into_iter().fold(0.0, f32::max) / TELLING_CORRELATION;
+        let (reduced, offsets, uncentred) = centred(&axes);
+        let (described, energy) = (present.iter().filter(|&&it| it).count(), energy(&reduced));
         let varies = energy > NEGLIGIBLE * uncentred;
         let scale = if varies { (described as f64 / energy).sqrt() as f32 } else { 0.0 };
 
         let missing = dim.saturating_sub(axes.columns);
-        let count = if described < nodes { dim } else { missing };
+        let agreement = features.and_then(|features| peers.agreement(features));
+        let noise = agreement.map_or(0.0, |it| (1.0 - it / TELLING_AGREEMENT).clamp(0.0, 1.0));
+        // Neighbours without features bring places of their own.
+        let noise = noise * peers.described_neighbours;
+        let count = if described < nodes || noise > 0.0 { dim } else { missing };
         let places = Places::fit(adjacency, count, seed, monitor)?;
         // A place counts for more the fewer the features are, and the more often they are missing:
         // it is all that a node with features has in common with a peer without.
         let lack = (missing as f32 / dim as f32).max(2.0 * share_left_out(graph, has_features));
-        let start = Self { axes, offsets, scale, places, beside_features: lack.min(1.0).sqrt() };
+        let beside_features = lack.clamp(BESIDE_NOISE * noise, 1.0).sqrt();
+        let strength = if places.width() > 0 { strength.clamp(FAINTEST, 1.0) } else { 1.0 };
+        let start = Self { axes, offsets, scale, strength, places, beside_features };
         let vectors = start.with_places(reduced, adjacency, has_features, Some);
         Ok((start, vectors))
     }
@@ -93,6 +120,7 @@ impl Start {
         if self.places.width() == 0 {
             return reduced;
         }
+        reduced.values.iter_mut().for_each(|value| *value *= self.strength);
         let first = reduced.columns;
         let mut vectors = reduced.widened(first + self.places.width());
         let rows = vectors.values.par_chunks_mut(vectors.columns).with_min_len(CHUNK);

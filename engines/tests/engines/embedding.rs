@@ -138,7 +138,7 @@ fn the_cluster_loss_tightens_the_clusters() {
     let (graph, features) = library();
     let tightness = |cluster_weight| {
         let tasks = Tasks { topology: true, time: false };
-        let options = Options { tasks, cluster_weight, dim: 64, ..brief() };
+        let options = Options { tasks, cluster_weight, ..brief() };
         let mixing = Default::default();
         let (mut trained, fit) =
             mgtcom::train_clustered(&graph, Some(&features), None, &options, &mixing, &Unwatched)
@@ -335,14 +335,42 @@ fn noisy_features_get_more_rounds() {
 }
 
 #[test]
-fn the_last_dimension_grows_with_the_degree() {
+fn popularity_lengthens_hubs_and_keeps_the_order_of_cosines() {
     let graph = Graph::from_pairs(40, (1..30).map(|leaf| (0, leaf)).chain([(1, 2)]));
-    let embedding = train(&graph, None, &brief()).embedding;
-    let [hub, two, one, none] = [0, 1, 3, 39].map(|node| embedding.row(node)[15]);
-    assert!(hub > two && two > one && one > none && none == 0.0);
-    assert!((cosine(embedding.row(0), embedding.row(0)) - 1.0).abs() < 1e-5);
-    let embedding = train(&graph, None, &Options { popularity: 0.0, ..brief() }).embedding;
-    assert_eq!(embedding.row(0)[15], 0.0);
+    let [popular, plain] = [1.0, 0.0]
+        .map(|popularity| train(&graph, None, &Options { popularity, ..brief() }).embedding);
+    let length = |node| cosine(popular.row(node), popular.row(node)).sqrt();
+    let [hub, two, one, none] = [0, 1, 3, 39].map(length);
+    assert!(hub > two && two > one && one > none && none > 0.0);
+    for other in [0, 1, 3, 39] {
+        let found = cosine(popular.row(0), popular.row(other)) / hub / length(other);
+        assert!((found - 0.3 - 0.7 * cosine(plain.row(0), plain.row(other))).abs() < 1e-4);
+    }
+}
+
+#[test]
+fn features_that_have_nothing_to_do_with_the_edges_do_not_hide_the_groups() {
+    const NODES: u32 = 2 * EACH;
+    let generator = &mut random::stream(0, &[]);
+    let mut partner = |node: u32| match generator.random_range(0..5) {
+        0 => generator.random_range(0..NODES),
+        _ => generator.random_range(0..NODES / GROUPS) * GROUPS + node % GROUPS,
+    };
+    let pairs: Vec<_> = (0..8 * NODES).map(|edge| (edge % NODES, partner(edge % NODES))).collect();
+    let graph = Graph::from_pairs(NODES, pairs);
+    // A random category: alone, with many values, and beside a faint hint of the group.
+    for (categories, hint) in [(3, 0.0), (300, 0.0), (3, 0.2)] {
+        let mut values = SparseMatrix::new((GROUPS + categories) as usize);
+        for node in 0..NODES {
+            let category = GROUPS + generator.random_range(0..categories);
+            values.push_row([(node % GROUPS, hint), (category, 1.0)]);
+        }
+        let features = Features { values, present: vec![true; NODES as usize] };
+        let options = propagate::Options { dim: 16, ..Default::default() };
+        let found = propagate::embed(&graph, Some(&features), &options, &Unwatched).unwrap();
+        let nmi = group_nmi(&found.embedding);
+        assert!(nmi > 0.9, "{nmi} with {categories} categories and a hint of {hint}");
+    }
 }
 
 #[test]
