@@ -289,3 +289,11 @@ fn completions_are_printed_for_other_shells() {
         assert!(run(&["--completions", name], "").ok().contains("read-only"), "{name}");
     }
 }
+
+#[test]
+fn a_parameter_keeps_every_bit_of_a_float() {
+    let numbers: Vec<_> = (1..200).map(|n| format!("{:?}", f64::from(n).sqrt().fract())).collect();
+    let list = format!("[{}]", numbers.join(","));
+    let arguments = ["--format", "jsonl", "--param", &format!("x={list}"), "-c", "RETURN $x AS x"];
+    assert_eq!(run(&arguments, "").ok(), format!("{{\"x\":{list}}}\n"));
+}
