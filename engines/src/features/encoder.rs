@@ -96,10 +96,7 @@ impl Encoder {
 
         let mut features = self.no_features();
         for Features { values, present } in chunks {
-            let start = features.values.indices.len();
-            features.values.offsets.extend(values.offsets[1..].iter().map(|end| start + end));
-            features.values.indices.extend(values.indices);
-            features.values.values.extend(values.values);
+            features.values.append(values);
             features.present.extend(present);
         }
         Ok(features)
