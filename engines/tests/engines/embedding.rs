@@ -58,7 +58,7 @@ fn train(graph: &Graph, features: Option<&Features>, options: &Options) -> Train
     mgtcom::train(graph, features, options, &Unwatched).unwrap()
 }
 
-fn cosine(a: &[f32], b: &[f32]) -> f32 {
+fn dot(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
@@ -98,7 +98,7 @@ fn the_time_task_brings_contemporaries_together() {
         let options = Options { tasks, time_weight: Some(4.0), epochs: Some(40), ..brief() };
         let mut embedding = train(&graph, Some(&features), &options).embedding;
         mgtcom::keep_directions(&mut embedding);
-        let to = |author: usize, other: usize| cosine(embedding.row(author), embedding.row(other));
+        let to = |author: usize, other: usize| dot(embedding.row(author), embedding.row(other));
         (0..199).map(|author| to(author, author + 1) - to(author, author + 201)).sum::<f32>()
             / 199.0
     };
@@ -146,7 +146,7 @@ fn the_cluster_loss_tightens_the_clusters() {
         assert_eq!(fit.partition.count, GROUPS as usize);
         mgtcom::keep_directions(&mut trained.embedding);
         assert_eq!(fit.model.assign(&trained.embedding).unwrap(), fit.partition.labels);
-        cosine(&fit.model.means().values, &fit.model.means().values)
+        dot(&fit.model.means().values, &fit.model.means().values)
     };
     assert!(tightness(5.0) > tightness(1e-9) + 0.02);
 }
@@ -161,8 +161,7 @@ fn retraining_keeps_the_vectors_near_where_they_were() {
         let options = Options { seed: 1, epochs: Some(1), ..options };
         let again = mgtcom::retrain(&graph, Some(&features), start, &options, &Unwatched).unwrap();
         let [before, after] = [&first, &again].map(|trained| &trained.embedding.values[..]);
-        let likeness =
-            cosine(before, after) / (cosine(before, before) * cosine(after, after)).sqrt();
+        let likeness = dot(before, after) / (dot(before, before) * dot(after, after)).sqrt();
         assert!(likeness > 0.8 && before != after, "{likeness}");
         let options = Options { dim: 8, ..options };
         assert!(mgtcom::retrain(&graph, Some(&features), start, &options, &Unwatched).is_err());
@@ -279,7 +278,8 @@ fn a_model_knows_types_and_relations_by_name() {
     assert!(embedding.values.iter().all(|value| value.is_finite()));
     for node in 0..2 * EACH {
         let before = trained.embedding.row(swap(&node) as usize);
-        assert!(cosine(embedding.row(node as usize), before) > 0.99999);
+        let gaps = embedding.row(node as usize).iter().zip(before).map(|(a, b)| (a - b).powi(2));
+        assert!(gaps.sum::<f32>() < 2e-5);
     }
 }
 
@@ -307,7 +307,7 @@ fn a_node_that_comes_back_as_new_gets_the_vector_that_it_had() {
     let mut seen = all_seen(&graph);
     (0..EACH as usize).step_by(5).for_each(|author| seen[author] = None);
     let again = fitted.model.embed(&graph, None, &seen, &Unwatched).unwrap();
-    let likeness = |author| cosine(again.row(author), fitted.embedding.row(author));
+    let likeness = |author| dot(again.row(author), fitted.embedding.row(author));
     let mean = (0..EACH as usize).step_by(5).map(likeness).sum::<f32>() / (EACH / 5) as f32;
     assert!(mean > 0.98, "{mean}");
 }
@@ -339,12 +339,12 @@ fn popularity_lengthens_hubs_and_keeps_the_order_of_cosines() {
     let graph = Graph::from_pairs(40, (1..30).map(|leaf| (0, leaf)).chain([(1, 2)]));
     let [popular, plain] = [1.0, 0.0]
         .map(|popularity| train(&graph, None, &Options { popularity, ..brief() }).embedding);
-    let length = |node| cosine(popular.row(node), popular.row(node)).sqrt();
+    let length = |node| dot(popular.row(node), popular.row(node)).sqrt();
     let [hub, two, one, none] = [0, 1, 3, 39].map(length);
     assert!(hub > two && two > one && one > none && none > 0.0);
     for other in [0, 1, 3, 39] {
-        let found = cosine(popular.row(0), popular.row(other)) / hub / length(other);
-        assert!((found - 0.3 - 0.7 * cosine(plain.row(0), plain.row(other))).abs() < 1e-4);
+        let found = dot(popular.row(0), popular.row(other)) / hub / length(other);
+        assert!((found - 0.3 - 0.7 * dot(plain.row(0), plain.row(other))).abs() < 1e-4);
     }
 }
 
