@@ -13,6 +13,8 @@ const ITERATIONS_PER_ROUND: usize = 10;
 const PATIENCE: usize = 3;
 /// The tries of k-means where its count is to be kept.
 const RESTARTS: usize = 10;
+/// A given count gets more, up to the first number, while tries × points × count stay under the second.
+const CHEAP_RESTARTS: (usize, usize) = (50, 1_000_000);
 const MOST_STARTING_CLUSTERS: usize = 100;
 /// The tuned prior's count does not depend on the number of points, so this many decide it.
 const SAMPLE: usize = 10_000;
@@ -21,7 +23,7 @@ const SAMPLE: usize = 10_000;
 const PRICES: (f64, f64) = (0.002, 0.02);
 /// Between them, it is this share of the best gain per cluster that any of the trial counts offers.
 /// Two is not tried: one strong cut would set a price that no other could pay.
-const SHARE_OF_GAIN: f64 = 0.6;
+const SHARE_OF_GAIN: f64 = 0.5;
 const TRIAL_COUNTS: [usize; 4] = [4, 8, 16, 32];
 
 #[derive(Clone, Copy)]
@@ -96,7 +98,11 @@ impl<'a> Search<'a> {
     pub fn run(&self, start: Option<Vec<u32>>) -> Result<State> {
         let found = match (start, self.options.k) {
             (Some(labels), Some(_)) => return self.finish(labels, true),
-            (None, Some(k)) => return self.finish(self.k_means(k, RESTARTS)?, true),
+            (None, Some(k)) => {
+                let (most, work) = CHEAP_RESTARTS;
+                let restarts = (work / self.points.rows / k).clamp(RESTARTS, most);
+                return self.finish(self.k_means(k, restarts)?, true);
+            }
             (Some(labels), None) => self.starting_at(labels)?,
             (None, None) => match self.sample().filter(|_| self.options.prior == Prior::Tuned) {
                 Some(sample) => {
