@@ -16,12 +16,17 @@ const TOUCHING: f64 = 0.15;
 const MOST_TOUCHING: f64 = 0.35;
 /// What is left must lie apart by this share of the median.
 const APART: f64 = 0.4;
+/// Every pair is measured, so more clusters than this are left as they are.
+const MOST_PIECES: usize = 128;
 /// This share of the mean variance is added to each direction's.
 const RIDGE: f64 = 1e-3;
 
 /// The points' labels with the pieces joined.
 pub(super) fn rejoin(clusters: Clusters, resolution: f64) -> Vec<u32> {
     let Clusters { labels, mut moments, .. } = clusters;
+    if moments.len() > MOST_PIECES {
+        return labels;
+    }
     let pairs = (0..moments.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
     let mut pairs: Vec<_> =
         pairs.map(|(a, b)| (separation(&moments[a], &moments[b]), a, b)).collect();
