@@ -8,6 +8,8 @@ use super::{Options, Prior};
 
 /// The tuned belief in clusters of one shape and size weighs this many times as much as all points.
 const FIRMNESS: f64 = 3.0;
+/// How much of a shared shape is the pooled covariance. The rest is round.
+const POOLED: f64 = 0.75;
 
 /// The shape that the tuned prior expects of every cluster.
 #[derive(Clone, Copy)]
@@ -16,15 +18,6 @@ pub(super) enum Shape {
     Round,
     /// Mostly that of the clusters' pooled covariance. This places the borders better.
     Shared,
-}
-
-impl Shape {
-    fn pooled_share(self) -> f64 {
-        match self {
-            Self::Round => 0.0,
-            Self::Shared => 0.75,
-        }
-    }
 }
 
 /// What the tuned prior takes as given.
@@ -60,17 +53,20 @@ pub(super) fn conjugate(
             let spare = (all.count - clusters.count() as f64).max(1.0);
             let within = floor + (spread / spare).max(grain) / width as f64;
             let freedom = width as f64 + FIRMNESS * all.count;
-            let entry = |row, column| {
+            let shared = |row, column| {
                 let pooled =
                     clusters.moments.iter().map(|it| it.count * it.covariance(row, column));
-                let (pooled, share) = (pooled.sum::<f64>() / spare, shape.pooled_share());
-                freedom * (share * pooled + (1.0 - share) * within * f64::from(row == column))
+                let round = (1.0 - POOLED) * within * f64::from(row == column);
+                freedom * (POOLED * (pooled.sum::<f64>() / spare) + round)
             };
             Conjugate {
                 log_concentration: -price * entries / 2.0 / fit_weight,
                 mean_strength: within / (floor + variance),
                 freedom,
-                scatter: Mat::from_fn(width, width, entry),
+                scatter: match shape {
+                    Shape::Round => Mat::<f64>::identity(width, width) * (freedom * within),
+                    Shape::Shared => Mat::from_fn(width, width, shared),
+                },
                 fit_weight,
             }
         }

@@ -11,9 +11,8 @@ use crate::{Matrix, Monitor, Progress, Result, kmeans, points, random};
 const ITERATIONS_PER_ROUND: usize = 10;
 /// The search ends after this many rounds in a row that find nothing more probable.
 const PATIENCE: usize = 3;
-/// The tries of k-means where its count is to be kept.
-const RESTARTS: usize = 10;
-/// A given count gets more, up to the first number, while tries × points × count stay under the second.
+/// A given count gets more tries of k-means than usual: up to the first number, while
+/// tries × points × count stay under the second.
 const CHEAP_RESTARTS: (usize, usize) = (50, 1_000_000);
 const MOST_STARTING_CLUSTERS: usize = 100;
 /// The tuned prior's count does not depend on the number of points, so this many decide it.
@@ -99,12 +98,15 @@ impl<'a> Search<'a> {
         let found = match (start, self.options.k) {
             (Some(labels), Some(_)) => return self.finish(labels, true),
             (None, Some(k)) => {
-                let (most, work) = CHEAP_RESTARTS;
-                let restarts = (work / self.points.rows / k).clamp(RESTARTS, most);
+                let (usual, (most, work)) = (kmeans::Options::default().restarts, CHEAP_RESTARTS);
+                let restarts = (work / self.points.rows / k).clamp(usual, most);
                 return self.finish(self.k_means(k, restarts)?, true);
             }
             (Some(labels), None) => self.starting_at(labels)?,
-            (None, None) => match self.sample().filter(|_| self.options.prior == Prior::Tuned) {
+            (None, None) if self.options.prior == Prior::Paper => {
+                self.starting_at(self.k_means(2, 1)?)?
+            }
+            (None, None) => match self.sample() {
                 Some(sample) => {
                     let found = Search { points: &sample, ..*self }.run(None)?;
                     let components = found.clusters.components(&found.prior)?;
@@ -130,9 +132,6 @@ impl<'a> Search<'a> {
     /// Searches with no idea of the count.
     fn afresh(&self) -> Result<State> {
         let rows = self.points.rows;
-        if self.options.prior == Prior::Paper {
-            return self.starting_at(self.k_means(2, 1)?);
-        }
         // No single split pays on clusters that lie evenly, as on a grid, and no single merge
         // on the many pieces of one round cluster. So the count is approached from both sides.
         let many =
@@ -142,7 +141,7 @@ impl<'a> Search<'a> {
         // best shared out among several is never merged.
         let mut count = best.clusters.count();
         while count > 1 && count + 2 > best.clusters.count() {
-            let fresh = self.settle(self.k_means(count, RESTARTS)?)?;
+            let fresh = self.settle(self.k_means(count, kmeans::Options::default().restarts)?)?;
             best = State { converged: best.converged, ..best.or_better(fresh) };
             count -= count.div_ceil(12);
         }
