@@ -12,6 +12,21 @@ fn add_node(store: &Store) {
     commit(store, |transaction| transaction.create_node(&["A"], &[("x", "text".into())]).unwrap());
 }
 
+/// So many nodes `P`, and a table `K` of edges between them that are valid at `at`.
+fn timed_tables(
+    transaction: &mut Transaction,
+    nodes: u32,
+    time: ColumnType,
+) -> (NodeTableId, EdgeSetId) {
+    let table = transaction.create_node_table(&definition("P", &[], None)).unwrap();
+    let nodes = NodeChunk { len: nodes as usize, columns: Vec::new() };
+    transaction.append_nodes(table, NO_LABELS, vec![nodes]).unwrap();
+    let mut edges = definition("K", &[("at", time)], None);
+    edges.validity = Some(Validity::At("at".into()));
+    transaction.create_edge_table(&edges, &[(table, table)]).unwrap();
+    (table, transaction.edge_set("K", table, table).unwrap())
+}
+
 fn count(store: &Store) -> u32 {
     store.snapshot().nodes(NodeTableId::OPEN).unwrap().count()
 }
@@ -129,13 +144,7 @@ fn edges_are_small_checkpoints_follow_the_change_and_space_comes_back() {
     let (folder, mut random) = (tempfile::tempdir().unwrap(), StdRng::seed_from_u64(4));
     let store = Store::open(&folder).unwrap();
     let (table, set) = commit(&store, |transaction| {
-        let table = transaction.create_node_table(&definition("P", &[], None)).unwrap();
-        let nodes = NodeChunk { len: NODES as usize, columns: Vec::new() };
-        transaction.append_nodes(table, NO_LABELS, vec![nodes]).unwrap();
-        let mut edges = definition("K", &[("at", ColumnType::Timestamp)], None);
-        edges.validity = Some(Validity::At("at".into()));
-        transaction.create_edge_table(&edges, &[(table, table)]).unwrap();
-        let set = transaction.edge_set("K", table, table).unwrap();
+        let (table, set) = timed_tables(transaction, NODES, ColumnType::Timestamp);
         let [sources, targets] =
             [0, 1].map(|_| (0..EDGES).map(|_| random.random_range(0..NODES)).collect());
         let times = Data::Timestamp((0..EDGES).map(|_| random.random_range(0..1 << 48)).collect());
@@ -173,15 +182,8 @@ fn commits_made_beside_a_large_merge_are_all_kept() {
     let (folder, mut random) = (tempfile::tempdir().unwrap(), StdRng::seed_from_u64(5));
     let store = Store::open(&folder).unwrap();
     let follower = Store::open_read_only(&folder).unwrap();
-    let (table, set) = commit(&store, |transaction| {
-        let table = transaction.create_node_table(&definition("P", &[], None)).unwrap();
-        let nodes = NodeChunk { len: NODES as usize, columns: Vec::new() };
-        transaction.append_nodes(table, NO_LABELS, vec![nodes]).unwrap();
-        let mut edges = definition("K", &[("at", ColumnType::Int)], None);
-        edges.validity = Some(Validity::At("at".into()));
-        transaction.create_edge_table(&edges, &[(table, table)]).unwrap();
-        (table, transaction.edge_set("K", table, table).unwrap())
-    });
+    let (table, set) =
+        commit(&store, |transaction| timed_tables(transaction, NODES, ColumnType::Int));
     // Each edge's ends and time, unless it is deleted.
     let mut model: Vec<Option<((u32, u32), i64)>> = Vec::new();
     let agrees = |store: &Store, model: &[Option<((u32, u32), i64)>]| {
